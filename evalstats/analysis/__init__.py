@@ -1,0 +1,1 @@
+"""The public calls: validate, count, infer and build a result."""

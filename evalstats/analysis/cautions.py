@@ -1,0 +1,112 @@
+"""Notes on what silently ruins an evaluation or a comparison."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import floor, log2
+
+import numpy as np
+
+from evalstats.counts.cells import Cells
+from evalstats.counts.metrics import Metric
+from evalstats.inference.finding import Finding
+from evalstats.inputs.options import Options
+from evalstats.inputs.predictions import Predictions
+from evalstats.results.estimates import TestResult
+from evalstats.support.words import counted, listing
+
+_FEW_CLUSTERS = 20
+_FEW_ROWS_IN_CLASS = 5
+
+
+def on_test_set(
+    data: Predictions, metrics: Sequence[Metric], pos_label: object = None
+) -> list[str]:
+    notes = list(data.notes)
+    averaged = [metric for metric in metrics if metric.is_averaged]
+    if averaged:
+        titles = listing((metric.title for metric in averaged), most=20, show=str)
+        over = "all rows" if averaged[0].average == "micro" else "the classes in the truth"
+        notes.append(f"The {averaged[0].average} average over {over} is given for {titles}.")
+        if pos_label is not None and not any(metric.needs_positive for metric in metrics):
+            notes.append("The positive class is not used: an average treats all classes alike.")
+        sizes = data.class_sizes
+        n_small = np.count_nonzero((sizes > 0) & (sizes < _FEW_ROWS_IN_CLASS))
+        if n_small and len(data.classes) > 2:
+            notes.append(
+                f"{counted(n_small, 'class has', 'classes have')} fewer than "
+                f"{_FEW_ROWS_IN_CLASS} rows, so intervals for averages over classes are rough."
+            )
+    if data.n_groups is not None and data.n_groups < _FEW_CLUSTERS:
+        notes.append(
+            f"There are only {data.n_groups} clusters; clustered intervals and tests are "
+            f"approximate with fewer than {_FEW_CLUSTERS}."
+        )
+    return notes
+
+
+def on_labels(
+    data: Predictions, name: str, cells: Cells, tests: Mapping[str, TestResult]
+) -> list[str]:
+    notes = [] if data.marks_only else on_classes(data, name, cells)
+    nir = tests.get("nir")
+    if nir is not None and nir.nir is not None:
+        rate = f"the No Information Rate ({nir.nir:.3f})"
+        if nir.estimate <= nir.nir:
+            notes.append(f"Accuracy ({nir.estimate:.3f}) is no better than {rate}.")
+        elif not tests.get("majority", nir).significant:
+            notes.append(f"Accuracy ({nir.estimate:.3f}) is not shown to be better than {rate}.")
+    return notes
+
+
+def on_classes(data: Predictions, name: str, cells: Cells, which: int = 0) -> list[str]:
+    notes = []
+    totals, model = cells.totals[which], data.models[name]
+    if np.count_nonzero(totals.predicted) == 1 and np.count_nonzero(totals.true) > 1:
+        note = f"Every row is predicted to be {data.classes[int(totals.predicted.argmax())]!r}"
+        if model.threshold is not None and model.scores is not None:
+            note += (
+                f": the threshold is {model.threshold:g}, and the scores run from "
+                f"{model.scores.min():.4g} to {model.scores.max():.4g}"
+            )
+        notes.append(note + ".")
+    absent = [
+        data.classes[code] for code in np.flatnonzero((totals.true == 0) & (totals.predicted > 0))
+    ]
+    if absent:
+        notes.append(
+            f"{listing(absent)} {'is' if len(absent) == 1 else 'are'} predicted but never true; "
+            "those rows count as errors, and macro averages cover only the classes in the truth."
+        )
+    return notes
+
+
+def on_scores(data: Predictions, metric: Metric, estimate: float) -> list[str]:
+    if metric.name != "auc" or not estimate < 0.5:
+        return []
+    meaning = "that class" if metric.is_averaged else repr(data.pos_label)
+    return [
+        f"AUC is below 0.5, so the scores may be reversed: a higher score must mean {meaning}. "
+        "They were used as given."
+    ]
+
+
+def on_disagreements(finding: Finding, options: Options) -> list[str]:
+    """Whether even a clean sweep of the discordant rows would fall short."""
+    if finding.discordant is None:
+        return []
+    fewest = floor(log2(1 / options.tail)) + 1
+    n_discordant = sum(finding.discordant)
+    if n_discordant >= fewest or finding.pvalue < options.alpha:
+        return []
+    return [
+        f"Too few disagreements to reach significance: just one of the two is right on "
+        f"{counted(n_discordant, 'row')}, and the exact test needs at least {fewest}."
+    ]
+
+
+def attributed(notes: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
+    """Say each note once, after the names of all that it concerns."""
+    subjects: dict[str, dict[str, None]] = {}
+    for subject, its_notes in notes:
+        for note in its_notes:
+            subjects.setdefault(note, {})[subject] = None
+    return [f"{listing(names, most=4, show=str)}: {note}" for note, names in subjects.items()]

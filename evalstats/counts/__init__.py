@@ -1,0 +1,1 @@
+"""Sufficient statistics: cell counts, score ranks and the metrics made from them."""

@@ -1,0 +1,1 @@
+"""Files to columns of text, and text to numbers and labels."""

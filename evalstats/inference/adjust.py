@@ -1,0 +1,66 @@
+"""Adjusting p-values for the number of comparisons, and the verdicts that follow."""
+
+from collections.abc import Sequence
+from math import ceil, log
+
+import numpy as np
+
+from evalstats.inference.finding import Finding
+from evalstats.support.arrays import Floats
+
+VERDICTS_THAT_SATISFY = {
+    "better": ("better",),
+    "equivalent": ("equivalent",),
+    "non-inferior": ("better", "equivalent", "non-inferior"),
+}
+
+
+def adjust_pvalues(pvalues: Sequence[float] | Floats, method: str) -> Floats:
+    """An undefined test stays undefined, and is not counted in the family."""
+    adjusted = np.array(pvalues, np.float64)
+    defined = ~np.isnan(adjusted)
+    family = adjusted[defined]
+    if method == "none" or len(family) < 2:
+        return adjusted
+    if method == "holm":
+        # The default is written out because statsmodels takes a second to import.
+        order = np.argsort(family)
+        family[order] = np.maximum.accumulate(family[order] * np.arange(len(family), 0, -1))
+    else:
+        from statsmodels.stats.multitest import multipletests
+
+        with np.errstate(divide="ignore"):
+            family = multipletests(family, method=method)[1]
+    adjusted[defined] = np.clip(family, adjusted[defined], 1.0)
+    return adjusted
+
+
+def resamples_needed(n_tests: int, alpha: float, method: str) -> int:
+    """Enough that the smallest possible two-sided p-value, once adjusted, is half of alpha."""
+    factor = {"none": 1.0, "fdr_by": n_tests * (1 + log(n_tests))}.get(method, n_tests)
+    return ceil(4 * factor / alpha) - 1
+
+
+def near_resampling_floor(finding: Finding, needed: int) -> bool:
+    """Whether so few draws fell beyond zero that `needed` resamples could change the verdict."""
+    used = finding.n_resamples
+    return used is not None and used < needed and finding.pvalue * (used + 1) <= 20
+
+
+def judge(
+    finding: Finding, adjusted_pvalue: float, alpha: float, direction: int, margin: float | None
+) -> str | None:
+    """The first that holds of better, equivalent, non-inferior, worse and inconclusive."""
+    if direction == 0:
+        return None
+    gain = direction * finding.estimate
+    significant = adjusted_pvalue < alpha
+    if significant and gain > 0:
+        return "better"
+    if margin is not None:
+        least, most = (
+            (finding.low, finding.high) if direction > 0 else (-finding.high, -finding.low)
+        )
+        if least > -margin:
+            return "equivalent" if most < margin else "non-inferior"
+    return "worse" if significant and gain < 0 else "inconclusive"

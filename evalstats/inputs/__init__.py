@@ -1,0 +1,1 @@
+"""Users' arrays and options, validated once."""

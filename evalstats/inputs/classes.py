@@ -1,0 +1,156 @@
+"""Which classes there are, and which is positive."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from evalstats.inputs.columns import Coded, describe_row, read_coded
+from evalstats.support.arrays import Column, Label
+from evalstats.support.errors import InputError
+from evalstats.support.limits import MAX_CLASSES
+from evalstats.support.words import listing
+
+_IF_INTENDED = "If these really are separate classes, list them all in labels= (--labels)."
+
+
+def read_declared(labels: Column | None) -> list[Label] | None:
+    """The classes that the user listed, in the user's order."""
+    if labels is None:
+        return None
+    declared = read_coded(labels, "labels")
+    if len(declared.values) != len(declared) or declared.missing.any():
+        raise InputError("labels (--labels) must name each class once.")
+    return declared.values
+
+
+def find_classes(
+    truth: Coded, predictions: Sequence[Coded], declared: list[Label] | None
+) -> list[Label]:
+    """The classes of the truth and the predictions together, sorted."""
+    columns = [truth, *predictions]
+    for column in columns:
+        if declared is None:
+            _refuse_continuous(column, truth)
+        else:
+            _refuse_undeclared(column, declared)
+    classes = list(dict.fromkeys(value for column in columns for value in column.values))
+    if len(classes) > MAX_CLASSES:
+        largest = max(columns, key=lambda column: len(column.values))
+        raise InputError(
+            f"There are {len(classes):,} different labels, {len(largest.values):,} of them in "
+            f"{largest.name}; the limit is {MAX_CLASSES:,} classes. Is it a column of ids?"
+        )
+    if declared is None:
+        _refuse_respelt(columns)
+        for prediction in predictions:
+            if _cannot_match(set(truth.values), set(prediction.values)):
+                raise InputError(
+                    f"{_holds(truth)}, but {_holds(prediction)}; code both the same way, and "
+                    f"pass scores as y_score (--score). {_IF_INTENDED}"
+                )
+    if declared is not None and len(declared) == 2:
+        classes = declared
+    return in_order(classes)
+
+
+def in_order(labels: Sequence[Any]) -> list[Any]:
+    """Numbers by size, then everything else as text."""
+    return sorted(
+        labels, key=lambda label: (0, label) if isinstance(label, Real) else (1, str(label))
+    )
+
+
+def settle_positive(
+    classes: list[Label], truth: Coded, pos_label: Any
+) -> tuple[list[Label], Label | None]:
+    """The positive class, if it is given or conventional. Of two classes it is listed last."""
+    if pos_label is None:
+        candidates = set(classes if len(classes) <= 2 else truth.values)
+        if not (candidates <= {0, 1} or candidates <= {-1, 1}):
+            return classes, None
+        pos_label = True if isinstance(classes[0], bool) else 1
+    elif not np.isscalar(pos_label) or (
+        pos_label not in classes and not _may_be_absent(classes, pos_label)
+    ):
+        raise InputError(
+            f"pos_label (--positive) is {pos_label!r}, but {_holds(truth)}; choose one of those."
+        )
+    positive = classes[classes.index(pos_label)] if pos_label in classes else pos_label
+    others = [label for label in classes if label != positive]
+    if not others and positive == 1:
+        others = [False if isinstance(positive, bool) else 0]
+    if len(others) <= 1:
+        return [*others, positive], positive
+    return (classes, positive) if positive in classes else (classes, None)
+
+
+def _may_be_absent(classes: list[Label], pos_label: Any) -> bool:
+    """A test set may hold negatives alone, but a misspelt class is a mistake."""
+    return (
+        len(classes) == 1
+        and isinstance(classes[0], str) == isinstance(pos_label, str)
+        and _spelling(classes[0]) != _spelling(pos_label)
+    )
+
+
+def _holds(column: Coded) -> str:
+    return f"{column.name} holds {listing(in_order(column.values))}"
+
+
+def _first_row(column: Coded, code: int) -> str:
+    return describe_row(int(np.argmax(column.codes == code)), column.index)
+
+
+def _refuse_continuous(column: Coded, truth: Coded) -> None:
+    for code, value in enumerate(column.values):
+        if isinstance(value, float):
+            beside = "" if column is truth else f", while {_holds(truth)}"
+            raise InputError(
+                f"{_holds(column)}{beside}. {value!r} in {_first_row(column, code)} looks like a "
+                "continuous score, not a class label; pass scores as y_score (--score)."
+            )
+
+
+def _refuse_undeclared(column: Coded, declared: list[Label]) -> None:
+    known = set(declared)
+    for code, value in enumerate(column.values):
+        if value not in known:
+            raise InputError(
+                f"{column.name} holds {value!r} in {_first_row(column, code)}, which is not in "
+                f"labels (--labels): {listing(declared)}. Add it there, or correct the row."
+            )
+
+
+def _spelling(label: Any) -> str:
+    return str(label).strip().casefold()
+
+
+def _refuse_respelt(columns: Sequence[Coded]) -> None:
+    seen: dict[str, tuple[Any, Coded]] = {}
+    for column in columns:
+        for value in column.values:
+            earlier, source = seen.setdefault(_spelling(value), (value, column))
+            if earlier != value:
+                both = _holds(column) + ("" if source is column else f" and {_holds(source)}")
+                raise InputError(
+                    f"{both}: {value!r} and {earlier!r} differ only in case, spacing or type; "
+                    f"write them the same way. {_IF_INTENDED}"
+                )
+
+
+def _cannot_match(true: set[Any], predicted: set[Any]) -> bool:
+    """Whether the two look like different codings, rather than a model's mistakes."""
+    foreign = predicted - true
+    if not foreign:
+        return False
+    numeric = all(isinstance(label, Real) for label in true | predicted)
+    if len(true | predicted) <= 2:
+        return len({isinstance(label, str) for label in true | predicted}) > 1
+    if foreign == predicted or len(true) == len(predicted) == 2:
+        return True
+    if not numeric:
+        return False
+    off_by_one = any({label + step for label in true} == predicted for step in (-1, 1))
+    return off_by_one or (len(true) <= 2 < len(foreign))

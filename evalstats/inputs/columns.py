@@ -1,0 +1,187 @@
+"""One argument to one array, whatever container it came in."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evalstats.support.arrays import Column, Flags, Floats, Ints
+from evalstats.support.errors import InputError
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Row i holds `values[codes[i]]`. The code -1 marks a missing value."""
+
+    name: str
+    codes: Ints
+    values: list[Any]
+    index: pd.Index | None
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def missing(self) -> Flags:
+        return self.codes < 0
+
+    def select(self, rows: Flags) -> "Coded":
+        codes, used = pd.factorize(self.codes[rows])
+        return Coded(self.name, codes, [self.values[code] for code in used], None)
+
+    def recode(self, new_codes: Any) -> Ints:
+        """Replace each value's code, in the narrowest type that holds the new ones."""
+        lookup = np.asarray(new_codes)
+        return lookup.astype(np.min_scalar_type(lookup.max())).take(self.codes)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A private copy of a column or matrix of numbers. NaN marks a missing value."""
+
+    name: str
+    values: Floats
+    index: pd.Index | None
+    headings: list[Any] | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def missing(self) -> Flags:
+        return np.asarray(np.isnan(self.values).reshape(len(self), -1).any(axis=1))
+
+    def select(self, rows: Flags) -> "Numbers":
+        return Numbers(self.name, self.values[rows], None, self.headings)
+
+
+def describe_row(position: int, index: pd.Index | None = None) -> str:
+    where = f"row {position} (counting from 0)"
+    if index is None or index.equals(pd.RangeIndex(len(index))):
+        return where
+    return f"{where}, index {_plain(index[position])!r}"
+
+
+def read_coded(column: Column, name: str) -> Coded:
+    name, index = _full_name(column, name), _index(column)
+    codes, distinct = _factorize(
+        column if isinstance(column, pd.Series) else _array(column, name, matrix=False), name
+    )
+    values = [_plain(value) for value in distinct.tolist()]
+    blank = [code for code, value in enumerate(values) if isinstance(value, str) and not value]
+    if blank:
+        codes = np.where(codes == blank[0], -1, codes)
+    return Coded(name, codes, values, index)
+
+
+def read_numbers(column: Column, name: str, *, matrix: bool = False) -> Numbers:
+    name, index = _full_name(column, name), _index(column)
+    array = _array(column, name, matrix=matrix)
+    if array.dtype.kind in "iu" and max(int(array.max()), -int(array.min())) > 2**53:
+        raise InputError(f"{name} holds integers too large to tell apart; pass their ranks.")
+    if array.dtype.kind not in "biuf":
+        array = _objects_as_numbers(array.astype(object), name, index)
+    headings = list(column.columns) if array.ndim == 2 and hasattr(column, "columns") else None
+    return Numbers(name, array.astype(np.float64), index, headings)
+
+
+def _objects_as_numbers(array: Any, name: str, index: pd.Index | None) -> Any:
+    array = np.where(pd.isna(array), np.nan, array)
+    numeric = (Real, Decimal, np.bool_)
+    if all(issubclass(kind, numeric) for kind in set(map(type, array.flat))):
+        return array
+    position, value = next(
+        (position, value)
+        for position, value in np.ndenumerate(array)
+        if not isinstance(value, numeric)
+    )
+    raise InputError(
+        f"{name} must hold numbers, but {describe_row(position[0], index)} is {value!r}; "
+        "convert it, or pass class labels as y_pred."
+    )
+
+
+def _array(column: Column, name: str, *, matrix: bool) -> Any:
+    if isinstance(column, str | bytes | Mapping | Set) or not hasattr(column, "__len__"):
+        raise InputError(
+            f"{name} must be a list, array or series with a value for each row, "
+            f"not {type(column).__name__}."
+        )
+    if isinstance(column, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(column), np.array(None), column.data.astype(object))
+    elif hasattr(column, "__array__"):
+        array = np.asarray(column)
+    else:
+        # NumPy would turn [0, "1"] into text and hide the mismatch.
+        array = np.array(column, dtype=object)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.size == 0:
+        raise InputError(f"{name} is empty; pass at least one row.")
+    if array.ndim != 1 and not (matrix and array.ndim == 2):
+        raise InputError(
+            f"{name} has shape {array.shape}, but needs one value a row; "
+            "for one-hot labels pass argmax(axis=1)."
+        )
+    return array
+
+
+def _factorize(values: Any, name: str) -> tuple[Ints, Any]:
+    if len(values) == 0:
+        raise InputError(f"{name} is empty; pass at least one row.")
+    if isinstance(values, np.ndarray):
+        if values.dtype.kind in "US":
+            return _factorize_fixed_width(values)
+        if values.dtype.kind == "T":
+            values = values.astype(object)
+        elif not values.dtype.isnative:
+            values = values.astype(values.dtype.newbyteorder())
+    try:
+        codes, distinct = pd.factorize(values)
+    except TypeError:
+        raise InputError(f"{name} must hold one label a row, not lists of them.") from None
+    return codes, distinct
+
+
+def _factorize_fixed_width(values: Any) -> tuple[Ints, Any]:
+    """Code NumPy strings eight bytes at a time; making Python strings costs several times more."""
+    n_words = -(-values.itemsize // 8)
+    bytes_per_character = 4 if values.dtype.kind == "U" else 1
+    padded = np.ascontiguousarray(
+        values, dtype=f"{values.dtype.kind}{n_words * 8 // bytes_per_character}"
+    )
+    words = padded.view(np.uint64).reshape(len(values), n_words)
+    codes, n_codes = np.zeros(len(values), np.intp), 1
+    example = np.zeros(1, np.intp)
+    for word in words.T:
+        if np.array_equal(word, word[example].take(codes)):
+            continue
+        word_codes, distinct = pd.factorize(word)
+        if n_codes > 1:
+            word_codes, distinct = pd.factorize(codes * len(distinct) + word_codes)
+        codes, n_codes = word_codes, len(distinct)
+        # Codes are given out in order of first appearance.
+        example = np.searchsorted(np.maximum.accumulate(codes), np.arange(n_codes))
+    return codes, values[example]
+
+
+def _plain(value: Any) -> Any:
+    """A Python value in place of a NumPy one, and 1 in place of 1.0."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _index(column: Column) -> pd.Index | None:
+    return column.index if isinstance(column, pd.Series | pd.DataFrame) else None
+
+
+def _full_name(column: Column, name: str) -> str:
+    heading = None if isinstance(column, pd.DataFrame) else getattr(column, "name", None)
+    return f"{name} (column {heading!r})" if isinstance(heading, str) and heading else name

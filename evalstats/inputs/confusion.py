@@ -1,0 +1,65 @@
+"""A confusion matrix as rows with counts."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evalstats.inputs.classes import read_declared
+from evalstats.inputs.predictions import read_counts
+from evalstats.support.arrays import Column, Floats, Label
+from evalstats.support.errors import InputError
+from evalstats.support.words import listing
+
+_AXES = ("truth", "predicted")
+_TOTALS = {"all", "total", "totals", "sum"}
+
+
+def confusion_as_rows(
+    matrix: Any, rows: str | None, labels: Column | None
+) -> tuple[Any, Any, Floats, list[Label]]:
+    """The truth, the prediction and the count of each occupied cell, and the classes."""
+    if rows not in _AXES:
+        raise InputError(
+            "Say what the matrix's rows are: rows='truth' (as in scikit-learn) or "
+            "rows='predicted' (as in caret). The wrong one swaps recall and precision."
+        )
+    counts = read_counts(matrix, "matrix", matrix=True).values
+    counts = counts.reshape(len(counts), -1)
+    if np.isnan(counts).any():
+        raise InputError("matrix has a missing count; write 0 for a cell that never occurs.")
+    down, across = _class_names(matrix, counts, labels, rows)
+    row, column = np.nonzero(counts)
+    if not len(row):
+        raise InputError("matrix holds only zeros.")
+    sides = [np.array(down, object)[row], np.array(across, object)[column]]
+    truth, predicted = sides if rows == "truth" else sides[::-1]
+    return truth, predicted, counts[row, column], list(dict.fromkeys([*down, *across]))
+
+
+def _class_names(
+    matrix: Any, counts: Floats, labels: Column | None, rows: str
+) -> tuple[list[Label], list[Label]]:
+    if isinstance(matrix, pd.DataFrame) and labels is None:
+        if matrix.index.name in _AXES and matrix.index.name != rows:
+            raise InputError(f"rows is {rows!r}, but matrix calls them {matrix.index.name!r}.")
+        down, across = (read_declared(axis) or [] for axis in (matrix.index, matrix.columns))
+        for axis, last, others in (
+            (down, counts[-1], counts[:-1]),
+            (across, counts.T[-1], counts.T[:-1]),
+        ):
+            if str(axis[-1]).lower() in _TOTALS and np.array_equal(last, others.sum(axis=0)):
+                raise InputError(f"matrix includes its totals ({axis[-1]!r}); leave them out.")
+        if not (set(down) <= set(across) or set(across) <= set(down)):
+            raise InputError(
+                f"The rows of matrix are {listing(down)} but its columns are {listing(across)}; "
+                "name the classes alike on both, or give them in order with labels=."
+            )
+        return down, across
+    classes = read_declared(labels) or list(range(len(counts)))
+    if counts.shape != (len(classes), len(classes)):
+        raise InputError(
+            f"matrix has shape {counts.shape}, but needs a row and a column for each of "
+            f"{len(classes):,} classes."
+        )
+    return classes, classes

@@ -1,0 +1,81 @@
+"""The options that every interval and test shares."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import TypeAlias
+
+import numpy as np
+
+from evalstats.support.errors import InputError, check_choice, check_fraction, check_whole
+from evalstats.support.limits import MAX_RESAMPLES
+
+Rng: TypeAlias = int | np.random.Generator | None
+
+DEFAULT_RESAMPLES = 9_999
+MIRRORED = {"two-sided": "two-sided", "greater": "less", "less": "greater"}
+ADJUSTMENTS = (
+    "holm",
+    "bonferroni",
+    "sidak",
+    "holm-sidak",
+    "simes-hochberg",
+    "hommel",
+    "fdr_bh",
+    "fdr_by",
+    "none",
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    confidence_level: float = 0.95
+    alternative: str = "two-sided"
+    n_resamples: int = DEFAULT_RESAMPLES
+    seed: int = 0
+
+    @property
+    def alpha(self) -> float:
+        # 1 - 0.95 is a little over 0.05, which would let p = 0.05 count as significant.
+        return round(1 - self.confidence_level, 14)
+
+    @property
+    def tail(self) -> float:
+        """The probability that the truth lies beyond one limit of an interval."""
+        return self.alpha / 2 if self.alternative == "two-sided" else self.alpha
+
+    def towards(self, alternative: str) -> "Options":
+        return replace(self, alternative=alternative)
+
+
+def check_options(
+    confidence_level: float = 0.95,
+    alternative: str = "two-sided",
+    n_resamples: int | None = None,
+    rng: Rng = 0,
+) -> Options:
+    level = check_fraction(confidence_level, "confidence_level (--confidence-level)")
+    if not 0.5 <= level <= 0.99999:
+        raise InputError(
+            f"confidence_level (--confidence-level) must be from 0.5 to 0.99999, not {level:g}; "
+            "for a significance level of 0.05 write 0.95."
+        )
+    check_choice(alternative, MIRRORED, "alternative")
+    options = Options(level, alternative)
+    fewest = ceil(1 / options.tail)
+    if n_resamples is None:
+        n_resamples = max(DEFAULT_RESAMPLES, 10 * fewest - 1)
+    resamples = check_whole(n_resamples, "n_resamples (--n-resamples)", fewest, MAX_RESAMPLES)
+    return Options(level, alternative, resamples, _seed(rng))
+
+
+def check_adjustment(adjust: str | None) -> str:
+    name = "none" if adjust is None else adjust
+    check_choice(name, ADJUSTMENTS, "adjustment")
+    return name
+
+
+def _seed(rng: Rng) -> int:
+    """Reduce any source of randomness to one number, which the result can record."""
+    if rng is None or isinstance(rng, np.random.Generator):
+        return int(np.random.default_rng(rng).integers(2**32))
+    return check_whole(rng, "rng (--seed)", 0, 2**128)

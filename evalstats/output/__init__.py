@@ -1,0 +1,1 @@
+"""Tables, prose and plots. Nothing here computes a statistic."""

@@ -1,0 +1,1 @@
+"""The immutable objects that users receive."""

@@ -1,0 +1,122 @@
+"""What every result can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from math import isinf, isnan
+from os import PathLike
+from typing import Any, ClassVar, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from evalstats.support.errors import UnknownName, suggest
+
+V = TypeVar("V")
+
+
+class Presenter(Protocol):
+    """The output stage, which comes after this one and so cannot be imported here."""
+
+    def render(self, result: "Result", form: str) -> str: ...
+
+    def save(self, result: "Result", path: str | PathLike[str], plot: str | None) -> None: ...
+
+
+class Result(ABC):
+    """An immutable result that prints itself and converts to data, tables and prose."""
+
+    presenter: ClassVar[Presenter]
+
+    @abstractmethod
+    def _fields(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def to_frame(self) -> pd.DataFrame:
+        """The unrounded numbers as a tidy data frame."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, unrounded, as plain Python values. An undefined number is None."""
+        return {key: _jsonable(value) for key, value in self._fields().items()}
+
+    def to_json(self) -> str:
+        """`to_dict()` as JSON text."""
+        return self.presenter.render(self, "json")
+
+    def to_csv(self) -> str:
+        """`to_frame()` as CSV text in which no name can run as a spreadsheet formula."""
+        return self.presenter.render(self, "csv")
+
+    def to_markdown(self) -> str:
+        """The tables as Markdown."""
+        return self.presenter.render(self, "markdown")
+
+    def to_latex(self) -> str:
+        """The tables as LaTeX. They need the booktabs package."""
+        return self.presenter.render(self, "latex")
+
+    def to_html(self) -> str:
+        """The tables as an HTML fragment. `save("report.html")` writes a whole report."""
+        return self.presenter.render(self, "html-fragment")
+
+    def summary(self) -> str:
+        """The answer, worded for a results section."""
+        return self.presenter.render(self, "summary")
+
+    def methods(self) -> str:
+        """A methods paragraph for what was really run, followed by its references."""
+        return self.presenter.render(self, "methods")
+
+    def bibtex(self) -> str:
+        """The references of `methods()` as BibTeX."""
+        return self.presenter.render(self, "bibtex")
+
+    def save(self, path: str | PathLike[str], *, plot: str | None = None) -> None:
+        """Write the result in the format that the file's ending names.
+
+        Endings: .txt, .json, .csv, .md, .tex, .bib, .html (the report), and .png, .svg or .pdf for
+        the figure that `plot` names. A failure leaves an existing file as it was.
+        """
+        self.presenter.save(self, path, plot)
+
+    def __repr__(self) -> str:
+        return self.presenter.render(self, "text").rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+
+class Named(Mapping[str, V]):
+    """A read-only mapping that can be pickled, and that names the choices when a key is wrong."""
+
+    def __init__(self, items: Mapping[str, V], what: str) -> None:
+        self._items, self._what = dict(items), what
+
+    def __getitem__(self, name: str) -> V:
+        if str(name) not in self._items:
+            raise UnknownName(f"There is no {self._what} {name!r}; {suggest(name, self._items)}")
+        return self._items[str(name)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return None if isnan(value) else str(value) if isinf(value) else value
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Result):
+        return value.to_dict()
+    if isinstance(value, Mapping):
+        return {str(key): _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    return str(value)

@@ -1,0 +1,68 @@
+"""Lists of rows for error analysis."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evalstats.inputs.predictions import Predictions
+from evalstats.support.arrays import Ints
+
+
+def disagreements(data: Predictions, a: str, b: str) -> pd.DataFrame:
+    first, second = data.labels_of(a), data.labels_of(b)
+    rows = np.flatnonzero(first != second)
+    truth = data.truth[rows]
+    winner = np.select([first[rows] == truth, second[rows] == truth], [0, 1], 2)
+    columns = {}
+    if not data.marks_only:
+        codes = {"truth": truth, f"pred_{a}": first[rows], f"pred_{b}": second[rows]}
+        columns = {name: _labels(data, each) for name, each in codes.items()}
+    columns["right"] = np.array([a, b, None], object)[winner]
+    return _frame(data, rows, columns)
+
+
+def mistakes(data: Predictions, name: str) -> pd.DataFrame:
+    predicted, scores = data.labels_of(name), data.models[name].scores
+    rows = np.flatnonzero(predicted != data.truth)
+    columns = {}
+    if not data.marks_only:
+        columns = {
+            "truth": _labels(data, data.truth[rows]),
+            "predicted": _labels(data, predicted[rows]),
+        }
+    if scores is None:
+        return _frame(data, rows, columns)
+    if scores.ndim == 2:
+        present = np.flatnonzero(data.class_sizes)
+        column = np.minimum(np.searchsorted(present, predicted[rows]), len(present) - 1)
+        score = np.where(present[column] == predicted[rows], scores[rows, column], np.nan)
+        confidence = score
+    else:
+        score = scores[rows]
+        threshold = _decision_point(data, name)
+        with np.errstate(invalid="ignore"):
+            confidence = np.where(predicted[rows] == data.positive, 1, -1) * (score - threshold)
+    frame = _frame(data, rows, columns | {"score": score})
+    return frame.iloc[np.argsort(-confidence, kind="stable")]
+
+
+def _decision_point(data: Predictions, name: str) -> float:
+    """The score at which the model's labels turn; it only orders the list of mistakes."""
+    model, scores = data.models[name], data.scores_of(name)
+    if model.threshold is not None:
+        return model.threshold
+    if scores.min() >= 0 and scores.max() <= 1:
+        return 0.5
+    n_negative = np.count_nonzero(model.labels != data.positive)
+    return float(np.sort(scores)[min(n_negative, len(scores) - 1)])
+
+
+def _labels(data: Predictions, codes: Ints) -> Any:
+    return pd.Index(data.classes).take(codes).to_numpy()
+
+
+def _frame(data: Predictions, rows: Ints, columns: dict[str, Any]) -> pd.DataFrame:
+    if data.counts is not None:
+        columns = columns | {"count": data.counts[rows].astype(np.int64)}
+    return pd.DataFrame(columns, data.index[rows])

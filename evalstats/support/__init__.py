@@ -1,0 +1,1 @@
+"""What every stage needs: errors, limits, wording and progress."""

@@ -1,0 +1,26 @@
+"""Small pieces of English shared by messages and reports."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+
+def listing(items: Iterable[Any], *, most: int = 6, show: Callable[[Any], str] = repr) -> str:
+    """Join items as "'a', 'b' and 'c'", cutting a long list short."""
+    everything = list(items)
+    shown = [show(item) for item in everything[:most]]
+    if len(everything) > most:
+        shown.append(f"{len(everything) - most:,} more")
+    return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    """Write "1 row" or "1,390 rows"."""
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
