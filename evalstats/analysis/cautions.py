@@ -7,6 +7,7 @@ import numpy as np
 
 from evalstats.counts.cells import Cells
 from evalstats.counts.metrics import Metric
+from evalstats.inference import methods
 from evalstats.inference.finding import Finding
 from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
@@ -14,6 +15,7 @@ from evalstats.results.estimates import TestResult
 from evalstats.support.words import counted, listing
 
 _FEW_CLUSTERS = 20
+_MOST_NOTES_ON_PAIRS = 6
 _FEW_ROWS_IN_CLASS = 5
 
 
@@ -101,6 +103,21 @@ def on_disagreements(finding: Finding, options: Options) -> list[str]:
         f"Too few disagreements to reach significance: just one of the two is right on "
         f"{counted(n_discordant, 'row')}, and the exact test needs at least {fewest}."
     ]
+
+
+def on_pairs(differences: Sequence[TestResult]) -> list[str]:
+    """The differences' own notes, the primary metric's first."""
+    several = len({each.metric for each in differences}) > 1
+    notes = attributed(
+        (f"{each.a} vs {each.b}" + (f" ({each.label})" if several else ""), each.notes)
+        for each in differences
+        # Each model's own notes already say why a metric is undefined.
+        if each.method != methods.UNDEFINED
+    )
+    if len(notes) > _MOST_NOTES_ON_PAIRS + 1:
+        rest = len(notes) - _MOST_NOTES_ON_PAIRS
+        notes[_MOST_NOTES_ON_PAIRS:] = [f"{rest:,} more notes are on the individual differences."]
+    return notes
 
 
 def attributed(notes: Iterable[tuple[str, Sequence[str]]]) -> list[str]:

@@ -68,7 +68,7 @@ def choose(
 
 def resolve(data: Predictions, name: str, average: str | None, beta: float | None) -> Metric:
     """The metric as it applies to these classes."""
-    metric = _fbeta(beta) if name == "fbeta" else METRICS[name]
+    metric = fbeta_metric(beta) if name == "fbeta" else METRICS[name]
     if average is not None:
         check_choice(average, AVERAGES, "average")
     if data.marks_only and name not in _FOR_MARKS:
@@ -116,7 +116,7 @@ def _defaults(data: Predictions) -> list[str]:
     return [*of_scores, *of_labels] if all(with_scores) else [*of_labels, *of_scores]
 
 
-def _fbeta(beta: float | None) -> Metric:
+def fbeta_metric(beta: float | None) -> Metric:
     if not isinstance(beta, Real) or not 0 < beta < inf:
         raise InputError(
             f"'fbeta' needs beta= (--beta), a number above 0, not {beta!r}; 2 favours recall."
@@ -129,7 +129,7 @@ def _requested_methods(methods: Methods, wanted: list[str]) -> dict[str, Sequenc
         return {}
     if not isinstance(methods, Mapping):
         raise InputError(f"method must be a dict by metric, such as {{'mcc': {methods!r}}}.")
-    requested = {}
+    requested: dict[str, Sequence[str]] = {}
     for metric, method in methods.items():
         if canonical_name(metric) not in wanted:
             raise InputError(

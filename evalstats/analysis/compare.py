@@ -27,9 +27,6 @@ from evalstats.support.errors import InputError, check_choice
 from evalstats.support.progress import track
 from evalstats.support.words import capitalised, listing
 
-# Beyond this many pairs, a note on each would bury the rest; they stay on each difference.
-_MOST_PAIRS_WITH_NOTES = 6
-
 
 def compare(
     y_true: Column = None,
@@ -176,18 +173,7 @@ def _on_missing_outputs(data: Predictions, choices: Sequence[Choice]) -> list[st
 
 
 def _on_differences(comparison: Comparison, options: Options) -> list[str]:
-    differences = comparison.differences
-    on_primary = [each for each in differences if each.metric == comparison.primary]
-    if len(on_primary) > _MOST_PAIRS_WITH_NOTES:
-        differences = tuple(on_primary)
-    notes = cautions.attributed(
-        # Each model's own notes already say why a metric is undefined.
-        (f"{each.a} vs {each.b} ({each.label})", each.notes)
-        for each in differences
-        if each.method != "undefined"
-    )
-    if len(notes) > 2 * _MOST_PAIRS_WITH_NOTES:
-        notes[_MOST_PAIRS_WITH_NOTES:] = ["More notes are on the individual differences."]
+    notes = cautions.on_pairs(comparison.differences)
     most = max(each.n_resamples or 0 for each in comparison.differences)
     if most > options.n_resamples:
         notes.append(

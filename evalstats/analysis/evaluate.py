@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-
 from evalstats.analysis import cautions
 from evalstats.analysis.choices import Methods, MetricNames, choose
 from evalstats.analysis.models import assess

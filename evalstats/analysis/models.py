@@ -73,6 +73,7 @@ def assess(
         _data=data,
         _cells=cells,
         _options=options,
+        _metrics={choice.metric.name: choice.metric for choice in choices},
     )
     return evaluation, statistics
 

@@ -92,6 +92,11 @@ class Metric:
     #: The denominator depends on the predictions, so it differs between models.
     own_denominator: bool = False
     average: str = "binary"
+    beta: float | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Formulas cannot be pickled, and results that hold a metric must be."""
+        return _rebuilt, (self.name, self.average, self.beta)
 
     @property
     def uses_scores(self) -> bool:
@@ -153,7 +158,9 @@ class Metric:
             _, trials = self.ratio(totals.of_each_class())
             empty = np.flatnonzero((trials == 0) & (totals.true > 0))
             if len(empty) and self.name == "precision":
-                return f"the model never predicts {listing(classes[code] for code in empty)}"
+                return (
+                    f"the model never predicts {listing(classes[code] for code in empty.tolist())}"
+                )
             if not len(empty):
                 return None
         elif not np.isnan(self(totals)):
@@ -264,4 +271,8 @@ def canonical_name(name: str) -> str:
 
 
 def with_beta(beta: float) -> Metric:
-    return replace(METRICS["fbeta"], title=f"F{beta:g}", ratio=_f_ratio(beta))
+    return replace(METRICS["fbeta"], title=f"F{beta:g}", ratio=_f_ratio(beta), beta=beta)
+
+
+def _rebuilt(name: str, average: str, beta: float | None) -> Metric:
+    return replace(METRICS[name] if beta is None else with_beta(beta), average=average)

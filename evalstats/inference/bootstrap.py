@@ -7,6 +7,7 @@ same rule, so the two cannot disagree.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil, inf, nan
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -225,7 +226,7 @@ def _invert(
 
 
 def _with_pvalue(
-    finding: Finding, tails: Sequence[float], beyond: Sequence[int], options: Options
+    finding: Finding, tails: Sequence[float], beyond: Sequence[Any], options: Options
 ) -> Finding:
     pvalue = combine_tails(tails[0], tails[1], options.alternative)
     at_floor = combine_tails(beyond[0], beyond[1], options.alternative) == 0

@@ -39,7 +39,7 @@ def inflate(deviations: Floats, row_variance: float, sizes: Floats) -> Inflation
     The design effect is estimated from the clusters that vary. When few do, as with a model that
     is rarely wrong, it is drawn towards its worst case: that all rows of a cluster act as one.
     """
-    n_clusters = np.count_nonzero(sizes)
+    n_clusters = int(np.count_nonzero(sizes))
     worst = float(np.sum(sizes**2) / sizes.sum())
     squares = deviations**2
     if row_variance <= 1e-28:

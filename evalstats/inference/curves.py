@@ -1,5 +1,7 @@
 """ROC and precision-recall curves, with exact intervals at each threshold."""
 
+from typing import Any
+
 import numpy as np
 
 from evalstats.counts.ranks import Ranking, rank
@@ -42,7 +44,7 @@ def curve_points(
 
 
 def _ratio(
-    rate: str, tp: Floats, fp: Floats, positives: Floats, negatives: Floats
+    rate: str, tp: Floats, fp: Floats, positives: Any, negatives: Any
 ) -> tuple[Floats, Floats]:
     if rate == "precision":
         return tp, tp + fp

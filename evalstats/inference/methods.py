@@ -40,6 +40,14 @@ STUDENT_T = "Student t"
 FRIEDMAN = "Friedman"
 WILCOXON = "Wilcoxon signed-rank"
 
+MEAN_RANK = "mean rank"
+
+PILOT_NORMAL = "normal approximation with the pilot's variance"
+MCNEMAR_BOUNDS = "bounds on the exact McNemar test"
+FISHER_BOUNDS = "bounds on Fisher's exact test"
+DELONG_BOUND = "upper bound on DeLong's test"
+DELTA_BOUND = "large-sample upper bound by the delta method"
+
 UNDEFINED = "undefined"
 CLUSTERED = ", clustered"
 

@@ -101,7 +101,7 @@ def _units(data: Predictions, rows: Flags) -> float:
 def _class_scale(n_positive: float, n: float, is_positive: Flags) -> Floats:
     """What makes each class's sum of squares a sample variance."""
     sizes = np.array([n - n_positive, n_positive])
-    return np.sqrt(sizes / (sizes - 1)).take(is_positive.view(np.uint8))
+    return np.asarray(np.sqrt(sizes / (sizes - 1)).take(is_positive.view(np.uint8)))
 
 
 def _statistic(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evalstats.inputs.columns import Coded, describe_row, read_coded
+from evalstats.inputs.columns import Coded, read_coded
 from evalstats.support.arrays import Column, Label
 from evalstats.support.errors import InputError
 from evalstats.support.limits import MAX_CLASSES
@@ -100,7 +100,7 @@ def _holds(column: Coded) -> str:
 
 
 def _first_row(column: Coded, code: int) -> str:
-    return describe_row(int(np.argmax(column.codes == code)), column.index)
+    return column.origin.row(np.argmax(column.codes == code))
 
 
 def _refuse_continuous(column: Coded, truth: Coded) -> None:

@@ -1,7 +1,7 @@
 """One argument to one array, whatever container it came in."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -14,16 +14,40 @@ from evalstats.support.errors import InputError
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where a column came from, so that a message can point to a row."""
+
+    name: str
+    index: pd.Index | None = None
+    #: Each row's number in its file, for a column that was read from one.
+    file_rows: Ints | None = None
+    #: The rows that are left, once some have been dropped.
+    kept: Flags | None = None
+
+    def row(self, position: Any) -> str:
+        position = int(position if self.kept is None else np.flatnonzero(self.kept)[position])
+        if self.file_rows is not None:
+            return f"row {self.file_rows[position]}"
+        where = f"row {position} (counting from 0)"
+        if self.index is None or self.index.equals(pd.RangeIndex(len(self.index))):
+            return where
+        return f"{where}, index {_plain(self.index[position])!r}"
+
+
+@dataclass(frozen=True)
 class Coded:
     """Row i holds `values[codes[i]]`. The code -1 marks a missing value."""
 
-    name: str
+    origin: Origin
     codes: Ints
     values: list[Any]
-    index: pd.Index | None
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    @property
+    def name(self) -> str:
+        return self.origin.name
 
     @property
     def missing(self) -> Flags:
@@ -31,7 +55,7 @@ class Coded:
 
     def select(self, rows: Flags) -> "Coded":
         codes, used = pd.factorize(self.codes[rows])
-        return Coded(self.name, codes, [self.values[code] for code in used], None)
+        return Coded(replace(self.origin, kept=rows), codes, [self.values[code] for code in used])
 
     def recode(self, new_codes: Any) -> Ints:
         """Replace each value's code, in the narrowest type that holds the new ones."""
@@ -43,31 +67,31 @@ class Coded:
 class Numbers:
     """A private copy of a column or matrix of numbers. NaN marks a missing value."""
 
-    name: str
+    origin: Origin
     values: Floats
-    index: pd.Index | None
     headings: list[Any] | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     @property
+    def name(self) -> str:
+        return self.origin.name
+
+    @property
     def missing(self) -> Flags:
-        return np.asarray(np.isnan(self.values).reshape(len(self), -1).any(axis=1))
+        missing = np.isnan(self.values)
+        return np.asarray(missing if missing.ndim == 1 else missing.any(axis=1))
 
     def select(self, rows: Flags) -> "Numbers":
-        return Numbers(self.name, self.values[rows], None, self.headings)
-
-
-def describe_row(position: int, index: pd.Index | None = None) -> str:
-    where = f"row {position} (counting from 0)"
-    if index is None or index.equals(pd.RangeIndex(len(index))):
-        return where
-    return f"{where}, index {_plain(index[position])!r}"
+        return Numbers(replace(self.origin, kept=rows), self.values[rows], self.headings)
 
 
 def read_coded(column: Column, name: str) -> Coded:
-    name, index = _full_name(column, name), _index(column)
+    if isinstance(column, Coded):
+        return column
+    origin = _origin(column, name)
+    name = origin.name
     codes, distinct = _factorize(
         column if isinstance(column, pd.Series) else _array(column, name, matrix=False), name
     )
@@ -75,21 +99,24 @@ def read_coded(column: Column, name: str) -> Coded:
     blank = [code for code, value in enumerate(values) if isinstance(value, str) and not value]
     if blank:
         codes = np.where(codes == blank[0], -1, codes)
-    return Coded(name, codes, values, index)
+    return Coded(origin, codes, values)
 
 
 def read_numbers(column: Column, name: str, *, matrix: bool = False) -> Numbers:
-    name, index = _full_name(column, name), _index(column)
+    if isinstance(column, Numbers):
+        return column
+    origin = _origin(column, name)
+    name = origin.name
     array = _array(column, name, matrix=matrix)
     if array.dtype.kind in "iu" and max(int(array.max()), -int(array.min())) > 2**53:
         raise InputError(f"{name} holds integers too large to tell apart; pass their ranks.")
     if array.dtype.kind not in "biuf":
-        array = _objects_as_numbers(array.astype(object), name, index)
+        array = _objects_as_numbers(array.astype(object), origin)
     headings = list(column.columns) if array.ndim == 2 and hasattr(column, "columns") else None
-    return Numbers(name, array.astype(np.float64), index, headings)
+    return Numbers(origin, array.astype(np.float64), headings)
 
 
-def _objects_as_numbers(array: Any, name: str, index: pd.Index | None) -> Any:
+def _objects_as_numbers(array: Any, origin: Origin) -> Any:
     array = np.where(pd.isna(array), np.nan, array)
     numeric = (Real, Decimal, np.bool_)
     if all(issubclass(kind, numeric) for kind in set(map(type, array.flat))):
@@ -100,7 +127,7 @@ def _objects_as_numbers(array: Any, name: str, index: pd.Index | None) -> Any:
         if not isinstance(value, numeric)
     )
     raise InputError(
-        f"{name} must hold numbers, but {describe_row(position[0], index)} is {value!r}; "
+        f"{origin.name} must hold numbers, but {origin.row(position[0])} is {value!r}; "
         "convert it, or pass class labels as y_pred."
     )
 
@@ -178,10 +205,9 @@ def _plain(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _index(column: Column) -> pd.Index | None:
-    return column.index if isinstance(column, pd.Series | pd.DataFrame) else None
-
-
-def _full_name(column: Column, name: str) -> str:
+def _origin(column: Column, name: str) -> Origin:
     heading = None if isinstance(column, pd.DataFrame) else getattr(column, "name", None)
-    return f"{name} (column {heading!r})" if isinstance(heading, str) and heading else name
+    return Origin(
+        f"{name} (column {heading!r})" if isinstance(heading, str) and heading else name,
+        column.index if isinstance(column, pd.Series | pd.DataFrame) else None,
+    )

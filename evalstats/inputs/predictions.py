@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from evalstats.inputs.classes import find_classes, in_order, read_declared, settle_positive
-from evalstats.inputs.columns import Coded, Numbers, describe_row, read_coded, read_numbers
+from evalstats.inputs.columns import Coded, Numbers, read_coded, read_numbers
 from evalstats.inputs.score_matrix import arrange_scores
 from evalstats.support.arrays import Column, Flags, Floats, Ints, Label
 from evalstats.support.errors import InputError, check_choice
@@ -200,9 +200,13 @@ def validate_marks(marks: Mapping[str, RawModel], **row_options: Any) -> Predict
             row = int(np.argmax(other))
             raise InputError(
                 f"{column.name} must hold 1 or True for right and 0 or False for wrong, but "
-                f"{describe_row(row, column.index)} is {column.values[row]:g}."
+                f"{column.origin.row(row)} is {column.values[row]:g}."
             )
     truth = np.ones(len(_shared_index(columns)), np.int8)
+    marks = {
+        name: RawModel(Coded(c.origin, np.nan_to_num(c.values, nan=-1).astype(np.int8), [0, 1]))
+        for name, c in zip(marks, columns, strict=True)
+    }
     return replace(validate(truth, marks, **row_options), marks_only=True)
 
 
@@ -248,7 +252,7 @@ def read_counts(counts: Column, name: str, *, matrix: bool = False) -> Numbers:
         where = np.argwhere(bad)[0]
         raise InputError(
             f"{column.name} must say how many times each row occurred, but "
-            f"{describe_row(int(where[0]), column.index)} holds {values[tuple(where)]:g}; "
+            f"{column.origin.row(where[0])} holds {values[tuple(where)]:g}; "
             "pass whole numbers from 0 up, not weights or shares."
         )
     if np.nansum(values) > MAX_TOTAL_COUNT:
@@ -264,13 +268,13 @@ def _shared_index(columns: Sequence[Coded | Numbers]) -> pd.Index:
                 f"{first.name} has {counted(len(first), 'row')} but {column.name} has "
                 f"{len(column):,}; pass the same rows, in the same order, in both."
             )
-    indexed = [(column.name, column.index) for column in columns if column.index is not None]
+    indexed = [(c.name, c.origin.index) for c in columns if c.origin.index is not None]
     for name, index in indexed[1:]:
         if not index.equals(indexed[0][1]):
             row = int(np.argmax(np.asarray(index, object) != np.asarray(indexed[0][1], object)))
             raise InputError(
                 f"{indexed[0][0]} and {name} have different pandas indexes from "
-                f"{describe_row(row)}, so their rows may be out of step; align them with "
+                f"row {row} (counting from 0), so their rows may be out of step; align them with "
                 ".reindex(), or pair them by position with .to_numpy()."
             )
     return indexed[0][1] if indexed else pd.RangeIndex(len(first))
@@ -283,7 +287,7 @@ def _usable_rows(columns: _Columns, drop_missing: bool) -> tuple[Flags, int]:
         if not drop_missing and missing.any():
             raise InputError(
                 f"{column.name} has a missing value in "
-                f"{describe_row(int(np.argmax(missing)), column.index)}; fill it in, or drop "
+                f"{column.origin.row(np.argmax(missing))}; fill it in, or drop "
                 "such rows with drop_missing=True (--drop-missing)."
             )
         incomplete |= missing

@@ -36,8 +36,8 @@ class Comparison(OnTestSet, Contest):
             for metric in self._families
         }
 
-    def _metric_name(self, metric: str | None) -> str:
-        return super()._metric_name(metric and canonical_name(metric))
+    def metric_name(self, metric: str | None) -> str:
+        return super().metric_name(metric and canonical_name(metric))
 
     def disagreements(self, a: str, b: str) -> pd.DataFrame:
         """The rows that the two models label differently.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evalstats.counts.cells import Cells
-from evalstats.counts.metrics import canonical_name
+from evalstats.counts.metrics import Metric, canonical_name
 from evalstats.inference.curves import MOST_POINTS, curve_points
 from evalstats.inference.per_class import per_class_intervals
 from evalstats.inputs.options import Options
@@ -81,6 +81,7 @@ class Evaluation(OnTestSet, Result):
     _data: Predictions = field(compare=False)
     _cells: Cells | None = field(compare=False)
     _options: Options = field(compare=False)
+    _metrics: Mapping[str, Metric] = field(compare=False)
 
     def __getitem__(self, metric: str) -> Estimate:
         name = canonical_name(metric)

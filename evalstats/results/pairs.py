@@ -115,7 +115,7 @@ class Contest(Result):
         for name in (a, b):
             if name not in names:
                 raise UnknownName(f"There is no model {name!r}; {suggest(name, names)}")
-        family = self._families[self._metric_name(metric)]
+        family = self._families[self.metric_name(metric)]
         if not family.holds(a, b):
             why = "only one of them has that metric"
             if a == b:
@@ -125,9 +125,9 @@ class Contest(Result):
             raise UnknownName(f"{a!r} was not compared with {b!r}: {why}.")
         return family.result(a, b)
 
-    def best_on(self, metric: str) -> tuple[str, ...]:
+    def best_on(self, metric: str | None) -> tuple[str, ...]:
         """`best` for any metric; empty where not all pairs were tested in both directions."""
-        name = self._metric_name(metric)
+        name = self.metric_name(metric)
         if name == self.primary:
             return self.best
         family = self._families[name]
@@ -147,7 +147,7 @@ class Contest(Result):
         reached = (family.result(*pair).verdict for pair in family.findings)
         return all(each in VERDICTS_THAT_SATISFY[verdict] for each in reached)
 
-    def _metric_name(self, metric: str | None) -> str:
+    def metric_name(self, metric: str | None) -> str:
         name = self.primary if metric is None else metric
         if name not in self._families:
             raise UnknownName(f"{metric!r} was not compared; {suggest(name, self._families)}")

@@ -54,7 +54,7 @@ def _decision_point(data: Predictions, name: str) -> float:
         return model.threshold
     if scores.min() >= 0 and scores.max() <= 1:
         return 0.5
-    n_negative = np.count_nonzero(model.labels != data.positive)
+    n_negative = int(np.count_nonzero(model.labels != data.positive))
     return float(np.sort(scores)[min(n_negative, len(scores) - 1)])
 
 

@@ -13,7 +13,7 @@ def listing(items: Iterable[Any], *, most: int = 6, show: Callable[[Any], str] =
     return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
 
 
-def counted(count: float, noun: str, plural: str | None = None) -> str:
+def counted(count: Any, noun: str, plural: str | None = None) -> str:
     """Write "1 row" or "1,390 rows"."""
     return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
 

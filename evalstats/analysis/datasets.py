@@ -1,0 +1,141 @@
+"""`compare_datasets`: models compared by their scores on many data sets."""
+
+from collections.abc import Sequence
+from math import floor, log2, nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evalstats.analysis import cautions
+from evalstats.inference import methods
+from evalstats.inference.finding import Finding
+from evalstats.inference.rank_tests import friedman, wilcoxon
+from evalstats.inputs.options import check_adjustment, check_options
+from evalstats.inputs.rivals import check_baseline, pairs_of
+from evalstats.inputs.score_tables import ScoreTable, read_score_table
+from evalstats.results.base import Named
+from evalstats.results.estimates import Estimate, TestResult
+from evalstats.results.pairs import Family
+from evalstats.results.repeated import DatasetsComparison
+from evalstats.support.errors import InputError
+from evalstats.support.limits import MAX_DATASETS
+from evalstats.support.progress import track
+from evalstats.support.words import counted, listing
+
+
+def compare_datasets(
+    scores: Any,
+    *,
+    greater_is_better: bool = True,
+    baseline: Any = None,
+    adjust: str | None = "holm",
+    confidence_level: float = 0.95,
+    models: Sequence[str] | None = None,
+    dataset_column: str | None = None,
+    model_column: str | None = None,
+    score_column: str | None = None,
+    drop_missing: bool = False,
+) -> DatasetsComparison:
+    """Friedman's test, mean ranks, and pairwise Wilcoxon tests over data sets (Demsar 2006).
+
+    `scores` is wide (a row a data set, a column a model) or long (a row for each of both). Several
+    rows for one data set are averaged. A difference is the Hodges-Lehmann median over data sets.
+
+    >>> result = compare_datasets({"a": [0.9, 0.8, 0.7], "b": [0.8, 0.7, 0.75]})
+    >>> round(result.ranks["a"], 2)
+    1.33
+    """
+    options, adjust = check_options(confidence_level), check_adjustment(adjust)
+    table = read_score_table(
+        scores,
+        models=models,
+        model_column=model_column,
+        score_column=score_column,
+        key_column=dataset_column,
+    )
+    means, notes = _one_row_each(table, dataset_column, drop_missing)
+    baseline = check_baseline(baseline, means.columns)
+    direction = 1 if greater_is_better else -1
+    shared = {"metric": table.label, "label": table.label, "n": len(means)}
+    columns = {name: values.to_numpy() for name, values in means.items()}
+
+    def family(baseline: str | None) -> Family:
+        pairs = track(pairs_of(columns, baseline), "Comparing pairs")
+        findings = {(a, b): wilcoxon(columns[a], columns[b], options) for a, b in pairs}
+        return Family(findings, options, adjust, direction, shared)
+
+    all_pairs = family(None)
+    tested = all_pairs if baseline is None else family(baseline)
+    omnibus, mean_ranks = friedman(-direction * means.to_numpy())
+    ranks = dict(sorted(zip(columns, mean_ranks.tolist(), strict=True), key=lambda item: item[1]))
+    as_rank = shared | {"metric": "mean_rank", "label": "mean rank"}
+    notes += _on_too_few(len(means), 1 if adjust == "none" else len(tested.findings), tested)
+    return DatasetsComparison(
+        models=Named(
+            {
+                name: Estimate.of(Finding(rank, nan, nan, methods.MEAN_RANK), options, **as_rank)
+                for name, rank in ranks.items()
+            },
+            "model",
+        ),
+        ranks=Named(ranks, "model"),
+        n_datasets=len(means),
+        greater_is_better=greater_is_better,
+        best=all_pairs.not_worse_than_leader({m: -direction * rank for m, rank in ranks.items()}),
+        baseline=baseline,
+        adjust=adjust,
+        confidence_level=options.confidence_level,
+        alternative=options.alternative,
+        omnibus=TestResult.of(omnibus, options, **shared, question="omnibus"),
+        notes=(*notes, *cautions.on_pairs([tested.result(*pair) for pair in tested.findings])),
+        _families={table.label: tested},
+    )
+
+
+def _one_row_each(
+    table: ScoreTable, dataset_column: str | None, drop_missing: bool
+) -> tuple[pd.DataFrame, list[str]]:
+    scores, notes = table.scores, list(table.notes)
+    if len(scores.columns) < 2:
+        raise InputError(f"scores holds only {listing(scores)}; pass two or more models.")
+    if not drop_missing:
+        table.refuse_missing(
+            "fill it in, or drop such rows with drop_missing=True (--drop-missing)"
+        )
+    keys = [dataset_column] if dataset_column else table.data_set_keys()
+    if len(keys) > 1:
+        raise InputError(
+            f"The data sets could be named by {listing(keys)}; say which with dataset_column= "
+            "(--dataset-column)."
+        )
+    names = table.keys[keys[0]] if keys else scores.index
+    if pd.isna(names).any():
+        raise InputError(f"A data set has no name: {table.where(int(np.argmax(pd.isna(names))))}.")
+    complete = scores.notna().all(axis=1).to_numpy()
+    means = scores[complete].groupby(np.asarray(names, object)[complete], sort=False).mean()
+    if not complete.all():
+        notes.append(f"Dropped {counted(np.sum(~complete), 'row')} with a missing score.")
+    if len(means) < complete.sum():
+        notes.append(f"The {complete.sum():,} rows were averaged within each data set.")
+    if len(means) < 2:
+        raise InputError(
+            f"scores holds {counted(len(means), 'data set')}; for runs on one data set use "
+            "compare_runs (evalstats runs)."
+        )
+    if len(means) > MAX_DATASETS:
+        raise InputError(
+            f"There are {len(means):,} data sets; the limit is {MAX_DATASETS:,}. If the rows are "
+            "runs, name their data set with dataset_column= (--dataset-column)."
+        )
+    return means, notes
+
+
+def _on_too_few(n_datasets: int, n_tests: int, family: Family) -> list[str]:
+    fewest = floor(log2(n_tests / family.options.tail)) + 1
+    if n_datasets >= fewest or min(family.adjusted.values()) < family.options.alpha:
+        return []
+    return [
+        f"{n_datasets} data sets are too few to reach significance: even a win on every one "
+        f"needs about {fewest}."
+    ]

@@ -1,0 +1,65 @@
+"""How noisy a metric is, from a pilot evaluation or comparison."""
+
+from dataclasses import dataclass
+from math import isnan
+from typing import Any
+
+from evalstats.counts.cells import count_cells
+from evalstats.counts.sums import sum_of_squares
+from evalstats.inference.resampling import jackknife
+from evalstats.inference.score_variance import score_statistics
+from evalstats.results.comparison import Comparison
+from evalstats.results.evaluation import Evaluation
+from evalstats.support.errors import InputError
+
+
+@dataclass(frozen=True)
+class Pilot:
+    metric: str
+    label: str
+    #: The variance of the metric, or of its difference, times the number of rows.
+    row_variance: float
+    #: Set where the exact McNemar test applies.
+    disagreement: float | None
+    support_per_row: float | None
+    notes: tuple[str, ...]
+
+
+def read_pilot(pilot: Any, name: str | None) -> Pilot:
+    if isinstance(pilot, Comparison) and len(pilot.models) == 2:
+        models = list(pilot.models.values())
+    elif isinstance(pilot, Evaluation):
+        models = [pilot]
+    else:
+        raise InputError("pilot must be the result of evaluate, or of compare on two models.")
+    estimates = [model[name or pilot.primary] for model in models]
+    data, metric = pilot._data, models[0]._metrics[estimates[0].metric]
+    for each in estimates:
+        if isnan(each.estimate) or isnan(each.low):
+            raise InputError(f"The pilot cannot be used. {' '.join(each.notes)}")
+    disagreement = support = None
+    if metric.uses_scores:
+        first, *second = (
+            score_statistics(data, data.scores_of(model.name), [metric])[metric.name]
+            for model in models
+        )
+        assert first.deviations is not None
+        other = second[0].deviations if second else None
+        variance = sum_of_squares(first.deviations - (0.0 if other is None else other))
+        support = first.support / data.n
+    else:
+        cells = count_cells(data, *(data.labels_of(model.name) for model in models))
+        variance = float(jackknife(cells, [metric], clusters=data.groups is not None).variance[0])
+        if metric.name == "accuracy" and len(models) == 2 and data.groups is None:
+            first_right, second_right = (each == cells.truth for each in cells.predicted)
+            disagreement = float(cells.count[first_right != second_right].sum()) / data.n
+    if not (disagreement or variance > 1e-20):
+        raise InputError(
+            f"In the pilot, {metric.label} shows no variation to plan from; use a larger pilot."
+        )
+    like = "class shares" if data.groups is None else "class shares and cluster sizes"
+    note = (
+        f"The new rows are assumed to be as noisy as the pilot's {data.n:,}, with the same "
+        f"{like}. A small pilot gives a rough answer."
+    )
+    return Pilot(metric.name, metric.label, variance * data.n, disagreement, support, (note,))

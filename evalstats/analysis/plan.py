@@ -1,0 +1,151 @@
+"""`plan`: how large a test set must be, before it is collected."""
+
+from math import inf
+from typing import Any
+
+from evalstats.analysis.pilot import Pilot, read_pilot
+from evalstats.counts.metrics import canonical_name
+from evalstats.inference import methods
+from evalstats.inference.power import (
+    ExactMcNemar,
+    NormalTest,
+    difference_width,
+    first_n,
+    proportion_width,
+)
+from evalstats.inference.roots import find_root
+from evalstats.inputs.options import Options, check_options
+from evalstats.results.comparison import Comparison
+from evalstats.results.evaluation import Evaluation
+from evalstats.results.planning import Plan
+from evalstats.support.errors import InputError, check_fraction, check_whole
+from evalstats.support.limits import MAX_PLAN_ROWS
+from evalstats.support.words import listing, percent
+
+
+def plan(
+    *,
+    difference: float | None = None,
+    disagreement: float | None = None,
+    n: int | None = None,
+    power: float | None = None,
+    width: float | None = None,
+    accuracy: float | None = None,
+    pilot: Comparison | Evaluation | None = None,
+    metric: str | None = None,
+    confidence_level: float = 0.95,
+    alternative: str = "two-sided",
+) -> Plan:
+    """Solve for the one of `difference`, `n` and `power` that is left out.
+
+    For accuracy, `disagreement` is the share of rows on which just one of the two models is right.
+    For any metric, `pilot` is a `compare` of the two models on a few rows; it supplies the noise,
+    never the difference. With `width`, solve instead for the `n` that gives an interval so wide:
+    of an expected `accuracy`, of a difference with this `disagreement`, or of the pilot's metric.
+
+    >>> plan(difference=0.02, disagreement=0.10, power=0.8).n
+    2043
+    """
+    options = check_options(confidence_level, alternative)
+    if sum(each is not None for each in (disagreement, accuracy, pilot)) > 1:
+        raise InputError("Give only one of disagreement, accuracy and pilot predictions.")
+    if disagreement is not None:
+        disagreement = check_fraction(disagreement, "disagreement", may_be_one=True)
+    if difference is not None:
+        size = difference if isinstance(difference, str) else abs(difference)
+        difference = check_fraction(size, "difference", may_be_one=True)
+    fields: dict[str, Any] = {
+        "metric": "accuracy",
+        "label": "accuracy",
+        "confidence_level": options.confidence_level,
+        "alternative": options.alternative,
+    }
+    noise = None
+    if pilot is not None:
+        noise = read_pilot(pilot, metric)
+        disagreement = noise.disagreement
+        fields |= {"metric": noise.metric, "label": noise.label, "pilot_n": pilot.n}
+        fields["notes"] = noise.notes
+    elif metric is not None and canonical_name(metric) != "accuracy":
+        raise InputError(f"Planning for {metric!r} needs pilot predictions (pilot=, or files).")
+    if difference is not None and disagreement is not None and difference > disagreement:
+        raise InputError(
+            f"A difference of {difference:g} is larger than the disagreement of {disagreement:g}; "
+            "accuracies can differ only on the rows where the models disagree."
+        )
+    fields |= {"difference": difference, "disagreement": disagreement}
+    if width is not None:
+        if n is not None or power is not None or options.alternative != "two-sided":
+            raise InputError("width solves for n alone; leave out n, power and alternative.")
+        return _for_width(check_fraction(width, "width"), accuracy, noise, options, fields)
+    if disagreement is not None:
+        test: ExactMcNemar | NormalTest = ExactMcNemar(disagreement, options.tail)
+        fields["method"] = methods.MCNEMAR["exact"]
+    elif noise is not None and isinstance(pilot, Comparison):
+        test = NormalTest(noise.row_variance, options.tail, 1.0, noise.support_per_row)
+        fields["method"] = methods.PILOT_NORMAL
+    else:
+        raise InputError(
+            "Power depends on how often the models disagree; give disagreement (the share of rows "
+            "on which just one is right) or pilot predictions of two models."
+        )
+    return Plan(**fields | _solve(test, difference, n, power, options))
+
+
+def _solve(
+    test: ExactMcNemar | NormalTest,
+    difference: float | None,
+    n: int | None,
+    power: float | None,
+    options: Options,
+) -> dict[str, Any]:
+    given = {"difference": difference, "n": n, "power": power}
+    unknown = [name for name, value in given.items() if value is None]
+    if len(unknown) != 1:
+        state = f"{listing(unknown, show=str)} are missing" if unknown else "all three are given"
+        raise InputError(f"Give two of difference, n and power to solve for the third; {state}.")
+    if power is not None and check_fraction(power, "power") <= options.alpha:
+        raise InputError(f"power must be above the significance level, {options.alpha:g}.")
+    if n is None:
+        assert difference is not None and power is not None
+        n = test.rows(difference, power)
+    rows = check_whole(n, "n", 1, MAX_PLAN_ROWS)
+    if difference is not None:
+        return {"solved_for": unknown[0], "n": rows, "power": test.power(rows, difference)}
+    assert power is not None
+    most = test.power(rows, test.largest_difference)
+    if most < power:
+        raise InputError(
+            f"With {rows:,} rows no difference is detected with {percent(power)} power: the "
+            f"largest possible, {test.largest_difference:g}, gives {most:.1%}. Raise n."
+        )
+    smallest = find_root(lambda size: test.power(rows, size) - power, 0, test.largest_difference)
+    return {"solved_for": "difference", "n": rows, "power": power, "difference": smallest}
+
+
+def _for_width(
+    width: float,
+    accuracy: float | None,
+    noise: Pilot | None,
+    options: Options,
+    fields: dict[str, Any],
+) -> Plan:
+    difference, disagreement = fields["difference"], fields["disagreement"]
+    if disagreement is not None:
+        fields["method"] = methods.MCNEMAR["exact"]
+        n = first_n(
+            lambda n: difference_width(n, difference or 0.0, disagreement, options.tail) <= width
+        )
+    elif noise is not None:
+        fields["method"] = methods.PILOT_NORMAL
+        interval = NormalTest(noise.row_variance, options.tail, inf)
+        n = first_n(lambda n: interval.width(n) <= width)
+    elif difference is not None:
+        raise InputError("The width of a difference's interval needs disagreement as well.")
+    else:
+        share = 0.5 if accuracy is None else check_fraction(accuracy, "accuracy", may_be_one=True)
+        fields |= {"method": methods.CLOPPER_PEARSON, "accuracy": share}
+        if accuracy is None:
+            fields["notes"] = ("An accuracy of 0.5 needs the most rows; give accuracy for fewer.",)
+        n = first_n(lambda n: proportion_width(n, share, options.tail) <= width)
+    return Plan(solved_for="n", n=n, width=width, **fields)

@@ -1,0 +1,193 @@
+"""`compare_runs`: models compared by their scores over folds, splits or seeds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
+from typing import Any
+
+from evalstats.analysis import cautions
+from evalstats.inference import runs
+from evalstats.inference.finding import Finding
+from evalstats.inputs.options import Options, check_adjustment, check_options
+from evalstats.inputs.rivals import check_baseline, check_margin, pairs_of
+from evalstats.inputs.score_tables import ScoreTable, read_score_table
+from evalstats.results.base import Named
+from evalstats.results.estimates import Estimate
+from evalstats.results.pairs import Family
+from evalstats.results.repeated import RunsComparison
+from evalstats.support.arrays import Floats
+from evalstats.support.errors import InputError, check_choice, check_fraction, check_whole
+from evalstats.support.progress import track
+from evalstats.support.words import counted, listing
+
+DESIGNS = ("kfold", "holdout", "5x2cv", "seeds")
+_REMEDY = "rerun it, or leave the run out with drop_missing=True (--drop-missing)"
+
+
+def compare_runs(
+    scores: Any,
+    *,
+    design: str,
+    n_splits: int | None = None,
+    test_size: float | None = None,
+    greater_is_better: bool = True,
+    baseline: Any = None,
+    margin: float | None = None,
+    adjust: str | None = "holm",
+    confidence_level: float = 0.95,
+    alternative: str = "two-sided",
+    models: Sequence[str] | None = None,
+    model_column: str | None = None,
+    score_column: str | None = None,
+    drop_missing: bool = False,
+) -> RunsComparison:
+    """Compare training procedures by their saved scores, one row a run and one column a model.
+
+    `design` says how the runs were made: "kfold" (repeated or not; needs `n_splits`), "holdout"
+    (repeated random splits; needs `test_size`), "5x2cv" (ten scores, repeat by repeat) or "seeds"
+    (independent training runs on one split). Except for "seeds", all models must share the splits.
+
+    `scores` may also be a long table, scikit-learn's `cv_results_`, or a dict of `cross_validate`
+    results; `score_column` then names the column or scorer.
+
+    >>> scores = {"new": [0.91, 0.93, 0.92, 0.95, 0.90], "old": [0.90, 0.90, 0.93, 0.92, 0.89]}
+    >>> compare_runs(scores, design="kfold", n_splits=5).difference("new", "old").verdict
+    'inconclusive'
+    """
+    options, adjust = check_options(confidence_level, alternative), check_adjustment(adjust)
+    check_choice(design, DESIGNS, "design")
+    table = read_score_table(
+        scores, models=models, model_column=model_column, score_column=score_column
+    )
+    _refuse_mixed_data_sets(table)
+    columns, notes = _complete_columns(table, design, drop_missing)
+    overlap = _overlap(design, len(table.scores), n_splits, test_size, options)
+    baseline = check_baseline(baseline, columns)
+    shared = {"metric": table.label, "label": table.label}
+
+    def test(first: Floats, second: Floats, options: Options) -> Finding:
+        if design == "seeds":
+            return runs.welch_t(first, second, options)
+        if design == "5x2cv":
+            return runs.combined_f(first, second, options)
+        return runs.corrected_t(first, second, overlap, options)
+
+    def family(baseline: str | None, options: Options, margin: float | None) -> Family:
+        pairs = track(pairs_of(columns, baseline), "Comparing pairs")
+        findings = {(a, b): test(columns[a], columns[b], options) for a, b in pairs}
+        return Family(findings, options, adjust, 1 if greater_is_better else -1, shared, margin)
+
+    two_sided = options.towards("two-sided")
+    tested = family(baseline, options, check_margin(margin, options))
+    all_pairs = (
+        tested if baseline is None and options == two_sided else family(None, two_sided, None)
+    )
+    means = {
+        name: Estimate.of(
+            _within_range(runs.mean_score(values, overlap, two_sided), values, greater_is_better),
+            two_sided,
+            **shared | {"label": f"mean {table.label}", "n": len(values)},
+        )
+        for name, values in columns.items()
+    }
+    if design == "seeds":
+        notes.append(
+            "Seeds vary the training, not the test set: the intervals leave out the error from "
+            "testing on these rows rather than others."
+        )
+    notes += cautions.attributed((name, mean.notes) for name, mean in means.items())
+    return RunsComparison(
+        models=Named(means, "model"),
+        design=design,
+        n_runs=max(len(values) for values in columns.values()),
+        n_splits=n_splits,
+        test_size=test_size,
+        greater_is_better=greater_is_better,
+        best=all_pairs.not_worse_than_leader({name: each.estimate for name, each in means.items()}),
+        baseline=baseline,
+        adjust=adjust,
+        confidence_level=options.confidence_level,
+        alternative=options.alternative,
+        omnibus=None,
+        notes=(*notes, *cautions.on_pairs([tested.result(*pair) for pair in tested.findings])),
+        _families={table.label: tested},
+    )
+
+
+def _refuse_mixed_data_sets(table: ScoreTable) -> None:
+    for key in table.data_set_keys():
+        values = table.keys[key].unique().tolist()
+        if 1 < len(values) < len(table.keys):
+            raise InputError(
+                f"The runs belong to {len(values):,} values of {key!r} "
+                f"({listing(values, most=3)}), but must come from one data set; select one "
+                f"(--where {key}={values[0]}), or use compare_datasets (evalstats datasets)."
+            )
+
+
+def _complete_columns(
+    table: ScoreTable, design: str, drop_missing: bool
+) -> tuple[dict[str, Floats], list[str]]:
+    scores, notes = table.scores, list(table.notes)
+    if design == "seeds":
+        # Independent runs need not be equal in number, so a column may end early.
+        gaps = scores.isna() & scores.bfill().notna()
+        if not drop_missing:
+            replace(table, scores=scores.fillna(0).mask(gaps)).refuse_missing(_REMEDY)
+        n_dropped = int(gaps.to_numpy().sum())
+        columns = {name: scores[name].dropna().to_numpy() for name in scores}
+    else:
+        if not drop_missing or design == "5x2cv":
+            table.refuse_missing("this design needs all ten" if design == "5x2cv" else _REMEDY)
+        n_dropped = int(scores.isna().any(axis=1).sum())
+        columns = {name: values.to_numpy() for name, values in scores.dropna().items()}
+    if n_dropped:
+        notes.append(f"Left out {counted(n_dropped, 'run')} with no score.")
+    for name, values in columns.items():
+        if len(values) < 2:
+            raise InputError(f"{name!r} has {counted(len(values), 'run')}; it needs two or more.")
+    return columns, notes
+
+
+def _overlap(
+    design: str, n_runs: int, n_splits: int | None, test_size: float | None, options: Options
+) -> float:
+    """Test rows over training rows: what the variance is corrected by."""
+    for value, name, owner in (
+        (n_splits, "n_splits (--n-splits)", "kfold"),
+        (test_size, "test_size (--test-size)", "holdout"),
+    ):
+        if design == owner and value is None:
+            raise InputError(f"The design {owner!r} needs {name}, to correct the variance.")
+        if design != owner and value is not None:
+            raise InputError(f"{name} belongs to the design {owner!r}, not {design!r}.")
+    if design == "kfold":
+        folds = check_whole(n_splits, "n_splits (--n-splits)", 2, 10**9)
+        if n_runs % folds:
+            raise InputError(
+                f"There are {n_runs:,} scores a model, which is not a whole number of repeats of "
+                f"{folds:,} folds; a fold is missing, or n_splits (--n-splits) is wrong."
+            )
+        return 1 / (folds - 1)
+    if design == "holdout":
+        share = check_fraction(test_size, "test_size (--test-size), a share of the rows,")
+        return share / (1 - share)
+    if design == "5x2cv" and n_runs != 10:
+        raise InputError(f"The design '5x2cv' needs 10 scores a model, not {n_runs:,}.")
+    if design == "5x2cv" and options.alternative != "two-sided":
+        raise InputError("The 5x2cv F test is two-sided; leave alternative (--alternative) out.")
+    return float(design == "5x2cv")
+
+
+def _within_range(finding: Finding, scores: Floats, greater_is_better: bool) -> Finding:
+    """The metric is unknown, but a perfect score is 0, 1 or 100 on every usual scale."""
+    if greater_is_better:
+        ceiling = min((each for each in (0, 1, 100) if scores.max() <= each), default=inf)
+        if finding.high > ceiling:
+            note = f"The interval is cut at {ceiling}, taken to be a perfect score."
+            return replace(finding, high=float(ceiling)).noting(note)
+    elif finding.low < 0 <= scores.min():
+        return replace(finding, low=0.0).noting(
+            "The interval is cut at 0, taken to be a perfect score."
+        )
+    return finding

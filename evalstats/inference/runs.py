@@ -1,0 +1,105 @@
+"""Tests on scores from repeated training runs."""
+
+from dataclasses import replace
+from math import inf, nan
+
+import numpy as np
+from scipy import special
+
+from evalstats.inference import methods
+from evalstats.inference.finding import Finding, settle, wald, welch_df, without_interval
+from evalstats.inputs.options import Options
+from evalstats.support.arrays import Floats
+
+# Scores that differ by less than this share of their size differ only by rounding error.
+_RELATIVE_TIE = 1e-12
+
+
+def mean_score(scores: Floats, overlap: float, options: Options) -> Finding:
+    """`overlap` is test rows over training rows, or 0 for independent runs."""
+    method = methods.CORRECTED_T if overlap else methods.STUDENT_T
+    if _is_constant(scores, _scale(scores)):
+        note = "Every run has the same score, so its variance cannot be estimated."
+        return without_interval(float(scores[0]), method, note)
+    return replace(_t_test(scores, overlap, options, method), pvalue=nan, pvalue_is_bound=False)
+
+
+def corrected_t(first: Floats, second: Floats, overlap: float, options: Options) -> Finding:
+    """Nadeau and Bengio's (2003) paired t-test, which allows for shared training rows."""
+    differences, scale = first - second, _scale(first, second)
+    if _is_constant(differences, scale):
+        return _without_variance(float(differences.mean()), scale, methods.CORRECTED_T)
+    return _t_test(differences, overlap, options, methods.CORRECTED_T)
+
+
+def welch_t(first: Floats, second: Floats, options: Options) -> Finding:
+    estimate, scale = _mean(first) - _mean(second), _scale(first, second)
+    if _is_constant(first, scale) and _is_constant(second, scale):
+        return _without_variance(estimate, scale, methods.WELCH_T)
+    variances = [_variance(each) / len(each) for each in (first, second)]
+    df = welch_df(variances, [len(first) - 1, len(second) - 1])
+    finding = wald(estimate, sum(variances), df, options.tail, options.alternative, methods.WELCH_T)
+    return settle(finding, -inf, inf, options.alternative)
+
+
+def combined_f(first: Floats, second: Floats, options: Options) -> Finding:
+    """Alpaydin's (1999) test on 5 repeats of 2 folds, with the interval that inverts it."""
+    differences, scale = (first - second).reshape(5, 2), _scale(first, second)
+    estimate, within = float(differences.mean()), float(np.sum(np.diff(differences) ** 2))
+    if within**0.5 <= _RELATIVE_TIE * scale:
+        largest = float(np.abs(differences).max())
+        return replace(_without_variance(largest, scale, methods.COMBINED_F), estimate=estimate)
+    statistic = float(np.sum(differences**2)) / within
+    room = within * special.fdtri(10, 5, options.confidence_level) - 10 * differences.var()
+    reach = (room / 10) ** 0.5 if room > 0 else nan
+    finding = Finding(
+        estimate,
+        estimate - reach,
+        estimate + reach,
+        methods.COMBINED_F,
+        statistic=statistic,
+        swapped_statistic=statistic,
+        pvalue=special.fdtrc(10, 5, statistic),
+        df=10,
+    )
+    if room <= 0:
+        finding = finding.noting(
+            "The repeats differ far more than the two folds within them, so the test rejects any "
+            "single difference and there is no interval. Check the order of the scores."
+        )
+    return settle(finding, -inf, inf, options.alternative)
+
+
+def _t_test(values: Floats, overlap: float, options: Options, method: str) -> Finding:
+    variance = _variance(values) * (1 / len(values) + overlap)
+    finding = wald(
+        _mean(values), variance, len(values) - 1, options.tail, options.alternative, method
+    )
+    return settle(finding, -inf, inf, options.alternative)
+
+
+def _mean(values: Floats) -> float:
+    # Sorted, so that the order of the runs cannot change the last bit.
+    return float(np.sort(values).mean())
+
+
+def _variance(values: Floats) -> float:
+    return float(np.sort(values).var(ddof=1))
+
+
+def _scale(*scores: Floats) -> float:
+    return max(float(np.abs(each).max()) for each in scores)
+
+
+def _is_constant(values: Floats, scale: float) -> bool:
+    return bool(np.ptp(values) <= _RELATIVE_TIE * scale)
+
+
+def _without_variance(estimate: float, scale: float, method: str) -> Finding:
+    if abs(estimate) <= _RELATIVE_TIE * scale:
+        note = "The two score identically in every run, so there is no interval."
+        return Finding(0.0, nan, nan, method, (note,), statistic=0.0, pvalue=1.0)
+    note = (
+        "The difference does not vary between runs, so its variance is unknown: there is no test."
+    )
+    return without_interval(estimate, method, note)

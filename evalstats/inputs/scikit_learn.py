@@ -1,0 +1,86 @@
+"""The dicts that scikit-learn's cross-validation returns, read without importing it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evalstats.support.errors import InputError, check_choice
+from evalstats.support.words import listing
+
+
+def unpack(scores: Any, scorer: str | None) -> tuple[Any, str | None]:
+    """Test scores by model and the scorer's name; other input comes back with the name None."""
+    if not isinstance(scores, Mapping | pd.DataFrame):
+        return scores, None
+    if _scorers(scores, "split0_test_"):
+        return _from_search(scores, scorer)
+    if _is_cross_validate(scores):
+        scores = {"model": scores}
+    if not (isinstance(scores, Mapping) and any(map(_is_cross_validate, scores.values()))):
+        return scores, None
+    columns, chosen = {}, set()
+    for name, result in scores.items():
+        if _is_cross_validate(result):
+            scorer_used = _choose(_scorers(result, "test_"), scorer)
+            chosen.add(scorer_used)
+            result = result[f"test_{scorer_used}"]
+        columns[name] = result
+    if len(chosen) > 1:
+        raise InputError(f"The models were scored differently: {listing(sorted(chosen))}.")
+    return columns, chosen.pop()
+
+
+def _is_cross_validate(result: Any) -> bool:
+    return (
+        isinstance(result, Mapping | pd.DataFrame)
+        and "fit_time" in result
+        and all(
+            re.match(r"test_|train_|fit_time|score_time|estimator|indices|$", str(k))
+            for k in result
+        )
+    )
+
+
+def _scorers(result: Any, prefix: str) -> list[str]:
+    return [str(key).removeprefix(prefix) for key in result if str(key).startswith(prefix)]
+
+
+def _choose(scorers: Sequence[str], scorer: str | None) -> str:
+    if scorer is None and len(scorers) != 1:
+        raise InputError(
+            f"The results have the scorers {listing(scorers)}; say which to compare with "
+            "score_column= (--score)."
+        )
+    name = scorers[0] if scorer is None else scorer.removeprefix("test_")
+    check_choice(name, scorers, "scorer")
+    return name
+
+
+def _from_search(results: Any, scorer: str | None) -> tuple[dict[str, Any], str]:
+    if "n_resources" in results and len(set(results["n_resources"])) > 1:
+        raise InputError(
+            "These candidates were scored on different amounts of data, so their folds do not "
+            "pair up; keep the rows of one value of 'iter'."
+        )
+    scorer = _choose(_scorers(results, "split0_test_"), scorer)
+    n_splits = sum(
+        re.fullmatch(rf"split\d+_test_{re.escape(scorer)}", str(key)) is not None for key in results
+    )
+    keys = [f"split{split}_test_{scorer}" for split in range(n_splits)]
+    for key in keys:
+        if key not in results:
+            raise InputError(f"The search results have no {key!r}; pass every split.")
+    by_candidate = np.column_stack([np.asarray(results[key]) for key in keys])
+    settings = results["params"] if "params" in results else range(len(by_candidate))
+    names = [
+        ", ".join(f"{key}={value}" for key, value in each.items()) or "default"
+        if isinstance(each, Mapping)
+        else str(each)
+        for each in settings
+    ]
+    if len(set(names)) < len(names):
+        names = [f"{number}: {name}" for number, name in enumerate(names)]
+    return dict(zip(names, by_candidate, strict=True)), scorer

@@ -1,0 +1,215 @@
+"""Saved scores, from runs or data sets, as a table with a column for each model."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evalstats.inputs.columns import read_numbers
+from evalstats.inputs.rivals import by_model
+from evalstats.inputs.scikit_learn import unpack
+from evalstats.support.errors import InputError, check_choice
+from evalstats.support.words import listing
+
+# Columns with these names number the runs. Taking one for a model would add a false rival.
+_RUN_NAME = re.compile(
+    r"((cv|outer)[ _.]?)?(run|fold|seed|rep|repeat|repetition|resample|split|trial|iter|iteration)"
+    r"([ _.]?(id|no|number|index))?|id\d?|index|unnamed: \d+|",
+    re.IGNORECASE,
+)
+_MODEL_NAMES = ("model", "classifier", "algorithm", "method", "system")
+_DATASET_NAME = re.compile(r"(data[ _.]?set|task|benchmark)([ _.]?(id|name))?", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTable:
+    #: NaN marks a missing score.
+    scores: pd.DataFrame
+    #: The columns that describe the rows, in step with `scores`.
+    keys: pd.DataFrame
+    label: str
+    notes: tuple[str, ...]
+
+    def where(self, row: int) -> str:
+        named = [f"{key} {value}" for key, value in self.keys.iloc[row].items() if str(key)]
+        index = self.scores.index
+        if not named and not index.equals(pd.RangeIndex(len(index))):
+            named = [repr(index.tolist()[row])]
+        return ", ".join(named) or f"row {row} (counting from 0)"
+
+    def refuse_missing(self, remedy: str) -> None:
+        missing = np.argwhere(self.scores.isna().to_numpy())
+        if len(missing):
+            row, column = missing[0]
+            raise InputError(
+                f"{self.scores.columns[column]!r} has no score for {self.where(row)}; {remedy}."
+            )
+
+    def data_set_keys(self) -> list[str]:
+        return [key for key in self.keys if not is_run_name(key)]
+
+
+def is_run_name(name: Any) -> bool:
+    return _RUN_NAME.fullmatch(str(name).strip()) is not None
+
+
+def is_key_name(name: str) -> bool:
+    """Whether a column so named describes the rows, even if it holds numbers."""
+    return is_run_name(name) or _DATASET_NAME.fullmatch(name) is not None
+
+
+def read_score_table(
+    scores: Any,
+    *,
+    models: Sequence[str] | None,
+    model_column: str | None,
+    score_column: str | None,
+    key_column: str | None = None,
+) -> ScoreTable:
+    scores, label = unpack(scores, score_column)
+    frame = _as_frame(scores)
+    if label is not None:
+        table = _from_wide(frame, None, None, label)
+    else:
+        for name in (model_column, score_column, key_column):
+            if name is not None:
+                check_choice(name, frame.columns, "column")
+        named = [
+            name for name in frame if name.casefold() in _MODEL_NAMES and _is_text(frame[name])
+        ]
+        if model_column is None and not named and score_column is None:
+            return _checked(_from_wide(frame, models, key_column, "score"))
+        table = _from_long(frame, model_column or next(iter(named), None), score_column, key_column)
+    if models is not None:
+        chosen = _known(models, table.scores)
+        table = ScoreTable(table.scores[chosen], table.keys, table.label, table.notes)
+    return _checked(table)
+
+
+def _as_frame(scores: Any) -> pd.DataFrame:
+    if isinstance(scores, pd.DataFrame):
+        if not scores.columns.is_unique:
+            by_model(scores, "scores")
+        named_index = any(name is not None for name in scores.index.names)
+        frame = scores.rename(columns=str)
+        return frame.reset_index() if named_index and not _index_is_repeated(frame) else frame
+    if not (isinstance(scores, Mapping) or hasattr(scores, "columns")):
+        values = read_numbers(scores, "scores", matrix=True).values
+        return pd.DataFrame(values, columns=["model"] if values.ndim == 1 else None).rename(
+            columns=str
+        )
+    columns = by_model(scores, "scores")
+    if all(isinstance(each, Mapping) for each in columns.values()):
+        return pd.DataFrame(columns)
+    indexes = [each.index for each in columns.values() if isinstance(each, pd.Series)]
+    if any(not index.equals(indexes[0]) for index in indexes):
+        raise InputError(
+            "The series in scores have different pandas indexes, so their rows may be out of "
+            "step; align them in one data frame, or pass .to_numpy() of each."
+        )
+    for name, column in columns.items():
+        if np.ndim(column) != 1:
+            raise InputError(f"scores[{name!r}] must be a list with one score for each run.")
+    return pd.DataFrame({name: pd.Series(list(each)) for name, each in columns.items()})
+
+
+def _index_is_repeated(frame: pd.DataFrame) -> bool:
+    return any(name in frame.columns for name in frame.index.names)
+
+
+def _is_text(column: pd.Series) -> bool:
+    """Text throughout. A stray word among numbers is a bad score, not a name."""
+    if pd.api.types.is_numeric_dtype(column):
+        return False
+    values = column.dropna().astype(object)
+    return bool(len(values) and pd.to_numeric(values, errors="coerce").notna().mean() < 0.5)
+
+
+def _keys_of(frame: pd.DataFrame, key_column: str | None) -> list[str]:
+    return [
+        name for name in frame if name == key_column or is_key_name(name) or _is_text(frame[name])
+    ]
+
+
+def _known(models: Sequence[str], frame: pd.DataFrame) -> list[str]:
+    names = [str(name) for name in ([models] if isinstance(models, str) else models)]
+    for name in names:
+        check_choice(name, frame.columns, "model")
+    return list(dict.fromkeys(names))
+
+
+def _numbers(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    columns = {name: read_numbers(frame[name], "scores").values for name in names}
+    return pd.DataFrame(columns, frame.index)
+
+
+def _from_wide(
+    frame: pd.DataFrame, models: Sequence[str] | None, key_column: str | None, label: str
+) -> ScoreTable:
+    keys = _keys_of(frame, key_column)
+    names = (
+        [name for name in frame if name not in keys] if models is None else _known(models, frame)
+    )
+    keys = [key for key in keys if key not in names]
+    numbering = [key for key in keys if key and not _is_text(frame[key]) and key != key_column]
+    notes = [f"Not taken for a model: {listing(numbering)}."] if numbering and not models else []
+    return ScoreTable(_numbers(frame, names), frame[keys], label, tuple(notes))
+
+
+def _from_long(
+    frame: pd.DataFrame, model_column: str | None, score_column: str | None, key_column: str | None
+) -> ScoreTable:
+    if model_column is None:
+        raise InputError(
+            "score_column (--score) is for a table with a row for each model and run; name the "
+            "column of models with model_column= (--model-column)."
+        )
+    keys = [key for key in _keys_of(frame, key_column) if key not in (model_column, score_column)]
+    candidates = [name for name in frame if name not in (*keys, model_column)]
+    if score_column is None and len(candidates) != 1:
+        raise InputError(
+            f"{model_column!r} names the models, but the scores could be in any of "
+            f"{listing(candidates)}; say which with score_column= (--score). If those are data "
+            "sets, transpose the table so that each model is a column."
+        )
+    score_column = score_column or candidates[0]
+    if frame[model_column].isna().any():
+        raise InputError(f"{model_column!r} has a missing model name; fill it in.")
+    model = frame[model_column].astype(str).to_numpy()
+    # A column that numbers the rows, or describes the model, cannot pair the models' scores.
+    shared = [
+        key for key in keys if frame.groupby(key, dropna=False)[model_column].nunique().max() > 1
+    ]
+    if key_column is not None and key_column not in shared:
+        raise InputError(f"No value of {key_column!r} has a score from two models.")
+    rows = frame[shared].reset_index(drop=True)
+    repeat = rows.groupby([model, *(rows[key] for key in shared)], dropna=False).cumcount()
+    row = rows.groupby([repeat, *(rows[key] for key in shared)], dropna=False, sort=False).ngroup()
+    values = read_numbers(frame[score_column], "scores").values
+    wide = pd.DataFrame({"row": row, "model": model, "score": values}).pivot(
+        index="row", columns="model", values="score"
+    )
+    first = rows[~row.duplicated()].reset_index(drop=True)
+    if shared:
+        # Runs that are named take the order of their names, whatever the order of the rows.
+        order = first.sort_values(shared, kind="stable").index
+        wide, first = wide.iloc[order], first.iloc[order].reset_index(drop=True)
+    notes = ["Each model's scores are taken in the order given."] if repeat.any() else []
+    wide = wide[list(dict.fromkeys(model))].reset_index(drop=True)
+    return ScoreTable(wide, first, score_column, tuple(notes))
+
+
+def _checked(table: ScoreTable) -> ScoreTable:
+    if not len(by_model(table.scores, "scores")):
+        raise InputError("scores has no column of numbers; pass a column for each model.")
+    infinite = np.argwhere(np.isinf(table.scores.to_numpy()))
+    if len(infinite):
+        row, column = infinite[0]
+        raise InputError(
+            f"{table.scores.columns[column]!r} has an infinite score for {table.where(row)}; "
+            "correct it or rerun it."
+        )
+    return table
