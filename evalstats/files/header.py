@@ -1,0 +1,72 @@
+"""Finding the header among the first rows of a file."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from evalstats.files.source import UNNAMED, spelling
+from evalstats.files.values import MISSING_NUMBERS
+
+Row = Sequence[str]
+
+SAMPLE_ROWS = 200
+_NUMBER = re.compile(r"[+\-\u2212]?(\d[\d.,]*|[.,]\d+|inf)(e[+-]?\d+)?\s*%?|true|false", re.I)
+_PANDAS_UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
+
+
+def is_blank(row: Row) -> bool:
+    return not "".join(row).strip()
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def headings_of(row: Row) -> list[str]:
+    cells = (cell.strip() for cell in row)
+    return [UNNAMED if _PANDAS_UNNAMED.fullmatch(cell) else cell for cell in cells]
+
+
+def n_expected(row: Row, expected: Collection[str]) -> int:
+    return len({spelling(cell) for cell in row} & {spelling(name) for name in expected} - {""})
+
+
+def find_header(rows: Sequence[Row], expected: Collection[str]) -> int | None:
+    """The first row with the most of the `expected` names, or else the one shaped like a header."""
+    filled = {i: sum(bool(cell.strip()) for cell in row) for i, row in enumerate(rows)}
+    filled = {i: count for i, count in filled.items() if count}
+    if not filled:
+        return None
+    usual = max(Counter(filled.values()).most_common(), key=lambda item: item[::-1])[0]
+    # A header may be one short of the rows, where an index column has no name.
+    full = [i for i, count in filled.items() if count >= max(usual - 1, min(usual, 2))]
+    best = max(filled, key=lambda i: (n_expected(rows[i], expected), i in full))
+    if n_expected(rows[best], expected):
+        return best
+    first = next(iter(filled))
+    if first not in full and _is_lone_heading(rows[first], rows[full[0]]):
+        return first
+    while len(full) > 2 and _is_title(rows, full):
+        full = full[1:]
+    return full[0]
+
+
+def _is_lone_heading(first: Row, second: Row) -> bool:
+    """One heading, over an unnamed index and one column of values."""
+    return len(second) == 2 and not first[0].strip() and is_number(second[0])
+
+
+def _is_title(rows: Sequence[Row], full: Sequence[int]) -> bool:
+    """Whether the first full row is a title, as shown by the second being a header."""
+    first, second, below = rows[full[0]], rows[full[1]], [rows[i] for i in full[2:]]
+    set_apart = full[1] > full[0] + 1 and is_blank(rows[full[1] - 1])
+    if not (set_apart or any(" " in cell.strip() for cell in first)):
+        return False
+    columns = [[row[i].strip() for row in below if i < len(row)] for i in range(len(second))]
+    named = [(cell.strip(), column) for cell, column in zip(second, columns, strict=True)]
+    if any(is_number(cell) or cell in column for cell, column in named if cell):
+        return False
+    over_numbers = [cell for cell, column in named if sum(map(is_number, column)) > len(column) / 2]
+    if over_numbers:
+        return any(cell.casefold() not in MISSING_NUMBERS for cell in over_numbers)
+    return set_apart and any(len(set(column)) <= len(column) / 2 for _, column in named)

@@ -1,0 +1,147 @@
+"""Putting the rows of several tables in step."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from evalstats.files.labels import id_texts, likeness, typed
+from evalstats.files.source import spelling
+from evalstats.files.text_column import TextColumn
+from evalstats.support.arrays import Ints
+from evalstats.support.errors import InputError
+from evalstats.support.words import counted, listing
+
+_ID_NAME = re.compile(
+    r"(.*[ _.-])?(id|idx|uid|uuid|guid|index|key)|(file|image|img|sample|example|item|case)"
+    r"[ _]?(name|path|id)?|path|row|patient|subject|(?-i:.*[a-z]I[dD])",
+    re.IGNORECASE,
+)
+_EXAMPLES = 3
+
+
+@dataclass
+class Part:
+    """The columns read from one file, or from one model's rows of a long file."""
+
+    name: str
+    #: By their position in the file.
+    columns: dict[int, TextColumn]
+    #: The positions of the columns that hold a model's output, which may differ between files.
+    outputs: set[int] = field(default_factory=set)
+
+    @property
+    def first(self) -> TextColumn:
+        return next(iter(self.columns.values()))
+
+    def take(self, positions: Ints, name: str | None = None) -> "Part":
+        columns = {i: column.take(positions) for i, column in self.columns.items()}
+        return Part(name or self.name, columns, self.outputs)
+
+
+def is_id_name(heading: str) -> bool:
+    return _ID_NAME.fullmatch(heading) is not None
+
+
+def join_by_id(
+    parts: Sequence[Part], id_columns: Sequence[TextColumn]
+) -> tuple[list[Part], pd.Index]:
+    """Every part in the order of the first, and their ids."""
+    ids = [_unique_ids(part, column) for part, column in zip(parts, id_columns, strict=True)]
+    joined = [parts[0]]
+    for part, its_ids in zip(parts[1:], ids[1:], strict=True):
+        positions = its_ids.get_indexer(ids[0])
+        missing = ids[0][positions < 0]
+        if len(missing) or len(its_ids) > len(ids[0]):
+            extra = its_ids[~its_ids.isin(ids[0])]
+            problems = [
+                f"{counted(len(some), f'{kind} id')} ({_examples(some)})"
+                for kind, some in (("missing", missing), ("extra", extra))
+                if len(some)
+            ]
+            raise InputError(
+                f"Against {parts[0].name}, {part.name} has {' and '.join(problems)}. Every model "
+                "needs the same ids; add or remove those rows."
+            )
+        joined.append(part.take(positions))
+    return joined, ids[0]
+
+
+def check_positions(parts: Sequence[Part]) -> None:
+    """Refuse to pair by position if anything shows that the rows are out of step."""
+    for part in parts[1:]:
+        if len(part.first) != len(parts[0].first):
+            raise InputError(
+                f"{parts[0].name} has {counted(len(parts[0].first), 'row')} but {part.name} has "
+                f"{len(part.first):,}, so they cannot be paired by position; join them with --id."
+            )
+    seen: dict[str, tuple[Part, TextColumn]] = {}
+    for part in parts:
+        for position, column in part.columns.items():
+            if position in part.outputs:
+                continue
+            earlier_part, earlier = seen.setdefault(spelling(column.heading), (part, column))
+            if earlier_part is part or (row := _first_conflict(earlier, column)) is None:
+                continue
+            heading = repr(column.heading) if column.heading else "unnamed index"
+            remedy = f"join them with --id {column.heading or 'after naming that column'}"
+            raise InputError(
+                f"The {heading} column is {earlier.cells[row]!r} in row {earlier.rows[row]} of "
+                f"{earlier_part.name} but {column.cells[row]!r} in row {column.rows[row]} of "
+                f"{part.name}, so they cannot be paired by position; {remedy}."
+            )
+
+
+def check_empty_rows(parts: Sequence[Part]) -> None:
+    """For files of one column, where an empty row may be a missing value."""
+    gaps = [(part, np.diff(part.first.rows)) for part in parts]
+    gaps = [(part, steps) for part, steps in gaps if len(steps) and steps.min() < steps.max()]
+    for part, steps in gaps[1:]:
+        if not np.array_equal(steps, gaps[0][1]):
+            raise InputError(
+                f"{gaps[0][0].name} and {part.name} have empty rows in different places, which "
+                "could be missing values; remove the empty rows, or write NA in them."
+            )
+
+
+def first_difference(first: TextColumn, second: TextColumn) -> int | None:
+    """The first row where two columns differ in more than spelling."""
+    for row in np.flatnonzero(first.cells != second.cells):
+        one, other = first.cells[row], second.cells[row]
+        if typed(one) != typed(other) and likeness(one) != likeness(other):
+            return int(row)
+    return None
+
+
+def _first_conflict(first: TextColumn, second: TextColumn) -> int | None:
+    if is_id_name(first.heading):
+        differ = id_texts(first) != id_texts(second)
+        return int(differ.argmax()) if differ.any() else None
+    row = first_difference(first, second)
+    if row is None:
+        return None
+    # Whatever its name, a column of the same distinct values in another order is an id.
+    texts = set(first.coded[1])
+    return row if len(texts) == len(first) and texts == set(second.coded[1]) else None
+
+
+def _unique_ids(part: Part, column: TextColumn) -> pd.Index:
+    empty = column.cells == ""
+    if empty.any():
+        raise column.refusal(empty.argmax(), "is a missing id; fill it in or remove the row.")
+    ids = pd.Index(id_texts(column).astype(object), dtype=object, name=column.heading)
+    if not ids.is_unique:
+        repeated = ids[ids.duplicated()].unique()
+        raise InputError(
+            f"{part.name} has {counted(len(repeated), 'duplicate id')} in column "
+            f"{column.heading!r} ({_examples(repeated)}); an id must name one row. For a row for "
+            "each model and example, add --model-column."
+        )
+    return ids
+
+
+def _examples(ids: pd.Index) -> str:
+    shown = listing(ids[:_EXAMPLES])
+    return shown if len(ids) <= _EXAMPLES else f"such as {shown}"

@@ -1,0 +1,132 @@
+"""Text columns as class labels and as ids."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+
+from evalstats.files.text_column import TextColumn
+from evalstats.files.values import MISSING_MARKS, MISSING_NUMBERS
+from evalstats.support.arrays import Ints
+from evalstats.support.errors import InputError
+from evalstats.support.limits import MAX_CLASSES
+from evalstats.support.words import listing
+
+NA_CHOICES = ("label", "missing")
+# No leading zeros: 007 is a name, not seven.
+_NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)([.,]\d*)?|\.\d+)([eE][+-]\d{1,3})?")
+_WHOLE = re.compile(r"([+-]?\d{1,300})([.,]0*)?")
+_BOOLEANS = {"true": True, "false": False}
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Row i holds `values[codes[i]]`; the code -1 marks a missing value."""
+
+    codes: Ints
+    values: list[Any]
+
+
+def typed(text: str) -> Any:
+    """A boolean or number if the text is plainly one, and otherwise the text."""
+    if text.casefold() in _BOOLEANS:
+        return _BOOLEANS[text.casefold()]
+    if not _NUMBER.fullmatch(text):
+        return text
+    if whole := _WHOLE.fullmatch(text):
+        return int(whole[1])
+    number = float(text.replace(",", "."))
+    return int(number) if number.is_integer() else number
+
+
+def likeness(text: str) -> Any:
+    """What two spellings of one label share: Spam and spam, or 1, 1.0 and 01."""
+    whole = _WHOLE.fullmatch(text)
+    return int(whole[1]) if whole else normalize("NFC", text).casefold()
+
+
+def as_classes(
+    columns: Sequence[TextColumn], na: str | None, *, merge: bool
+) -> tuple[list[Labels], list[str]]:
+    """The truth and the predictions, typed together. With `merge`, columns that each spell a
+    class their own way are brought to the first one's spelling; the notes say where."""
+    for column in columns:
+        if len(column.coded[1]) > MAX_CLASSES:
+            raise InputError(
+                f"The {column.name} has {len(column.coded[1]):,} different values; the limit is "
+                f"{MAX_CLASSES:,} classes. Pass a continuous score with --score, and ids with --id."
+            )
+    meanings = _meanings(columns, na)
+    merged = _merges(columns, meanings) if merge else {}
+    meanings |= merged
+    notes = []
+    if merged:
+        pairs = listing(merged.items(), show=lambda pair: f"{pair[0]!r} as {pair[1]!r}")
+        notes.append(f"The columns spell some classes differently; read {pairs}.")
+    return [_labels(column, meanings) for column in columns], notes
+
+
+def as_names(column: TextColumn, na: str | None) -> Labels:
+    """Ids of clusters or models, where each spelling is a different one."""
+    meanings = _meanings([column], na)
+    if any(isinstance(value, float) for value in meanings.values()):
+        # Section 1.1 is not section 1.10.
+        meanings = {text: None if value is None else text for text, value in meanings.items()}
+    return _labels(column, meanings)
+
+
+def id_texts(column: TextColumn) -> Any:
+    """As text, so that 007 is not 7; but a column that is all like 7.0 was once whole numbers."""
+    if np.strings.endswith(column.cells, ".0").all():
+        return np.strings.rstrip(np.strings.rstrip(column.cells, "0"), ".")
+    return column.cells
+
+
+def _meanings(columns: Sequence[TextColumn], na: str | None) -> dict[str, Any]:
+    """The value of each distinct text; None for a missing one."""
+    texts = dict.fromkeys(text for column in columns for text in column.coded[1])
+    present = {text: typed(text) for text in texts if text.casefold() not in MISSING_NUMBERS}
+    if present and not any(isinstance(value, str) for value in present.values()):
+        return texts | present
+    doubtful = {text for text in texts if text.casefold() in MISSING_MARKS}
+    for column in columns if na is None else ():
+        codes, distinct = column.coded
+        for code in (code for code, text in enumerate(distinct) if text in doubtful):
+            raise column.refusal(
+                np.argmax(codes == code),
+                "could be a label or a missing value; say which with --na label or --na missing "
+                "(na= in Python).",
+            )
+    missing = {""} | (doubtful if na == "missing" else set())
+    return {text: None if text in missing else text for text in texts}
+
+
+def _merges(columns: Sequence[TextColumn], meanings: dict[str, Any]) -> dict[str, str]:
+    """A column that holds both spellings may mean two classes by them, so those never merge."""
+    first: dict[Any, str] = {}
+    distinct = set()
+    for column in columns:
+        seen: set[Any] = set()
+        for text in column.coded[1]:
+            if isinstance(meanings[text], str):
+                key = likeness(text)
+                first.setdefault(key, text)
+                distinct |= {key} & seen
+                seen.add(key)
+    return {
+        text: first[key]
+        for text, value in meanings.items()
+        if isinstance(value, str) and (key := likeness(text)) not in distinct and first[key] != text
+    }
+
+
+def _labels(column: TextColumn, meanings: dict[str, Any]) -> Labels:
+    codes, texts = column.coded
+    known: dict[Any, int] = {}
+    lookup = [
+        -1 if meanings[t] is None else known.setdefault(meanings[t], len(known)) for t in texts
+    ]
+    return Labels(np.array(lookup, np.int32)[codes], list(known))

@@ -1,0 +1,48 @@
+"""What every file format offers: its headings first, and then only the columns asked for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from evalstats.files.text_column import TextColumn
+from evalstats.support.errors import InputError, suggest
+
+UNNAMED = ""
+
+
+def spelling(heading: str) -> str:
+    """What is left of a heading once case and spacing are set aside."""
+    return "_".join(heading.casefold().split())
+
+
+class Source(ABC):
+    def __init__(self, name: str, headings: Sequence[str]) -> None:
+        self.name, self.headings = name, list(headings)
+
+    @abstractmethod
+    def _columns(self, positions: Sequence[int]) -> list[TextColumn]: ...
+
+    def read(self, positions: Sequence[int]) -> list[TextColumn]:
+        columns = self._columns(positions)
+        if columns and not len(columns[0]):
+            raise InputError(f"{self.name} has a header but no rows.")
+        return columns
+
+    def find(self, wanted: str) -> int | None:
+        """The exact name wins; failing that, case and spacing do not matter."""
+        exact = [i for i, heading in enumerate(self.headings) if heading == wanted]
+        found = exact or [
+            i for i, heading in enumerate(self.headings) if spelling(heading) == spelling(wanted)
+        ]
+        if len(found) > 1:
+            raise InputError(
+                f"{self.name} has a duplicate column: columns {found[0] + 1} and {found[1] + 1} "
+                f"are both called {wanted!r}. Rename one."
+            )
+        return found[0] if found else None
+
+    def require(self, wanted: str) -> int:
+        position = self.find(wanted)
+        if position is None:
+            known = filter(None, self.headings)
+            raise InputError(f"{self.name} has no column {wanted!r}; {suggest(wanted, known)}")
+        return position
