@@ -1,0 +1,87 @@
+"""Does a classifier's score mean anything, and does one model truly beat another?
+
+Start with `evaluate` for one model and `compare` for several.
+"""
+
+from evalstats.analysis.audit_claim import audit_claim
+from evalstats.analysis.audit_leaderboard import audit_leaderboard
+from evalstats.analysis.audit_scores import audit_scores
+from evalstats.analysis.compare import compare
+from evalstats.analysis.datasets import compare_datasets
+from evalstats.analysis.evaluate import evaluate, evaluate_confusion
+from evalstats.analysis.intervals import accuracy_ci, auc_ci, average_precision_ci, bootstrap_ci
+from evalstats.analysis.named_tests import (
+    bootstrap_test,
+    delong_test,
+    delong_test_unpaired,
+    error_symmetry_test,
+    majority_test,
+    mcnemar_test,
+    nir_test,
+)
+from evalstats.analysis.plan import plan
+from evalstats.analysis.runs import compare_runs
+from evalstats.analysis.thresholds import choose_threshold
+from evalstats.files.table import read_table
+from evalstats.output import presenter as _presenter
+from evalstats.output.plots.confusion import plot_confusion
+from evalstats.output.plots.curves import plot_precision_recall, plot_roc
+from evalstats.output.plots.forest import plot_differences, plot_estimates
+from evalstats.output.plots.ranks import plot_ranks
+from evalstats.results.audits import ClaimAudit, LeaderboardAudit, ScoresAudit
+from evalstats.results.base import Result
+from evalstats.results.comparison import Comparison
+from evalstats.results.estimates import Estimate, TestResult
+from evalstats.results.evaluation import Evaluation
+from evalstats.results.planning import OperatingPoint, Plan
+from evalstats.results.repeated import DatasetsComparison, RunsComparison
+from evalstats.support.errors import InputError
+from evalstats.support.version import __version__
+
+# Results come before output in the flow, so they are handed their renderer here.
+Result.presenter = _presenter
+
+__all__ = [
+    "ClaimAudit",
+    "Comparison",
+    "DatasetsComparison",
+    "Estimate",
+    "Evaluation",
+    "InputError",
+    "LeaderboardAudit",
+    "OperatingPoint",
+    "Plan",
+    "Result",
+    "RunsComparison",
+    "ScoresAudit",
+    "TestResult",
+    "__version__",
+    "accuracy_ci",
+    "auc_ci",
+    "audit_claim",
+    "audit_leaderboard",
+    "audit_scores",
+    "average_precision_ci",
+    "bootstrap_ci",
+    "bootstrap_test",
+    "choose_threshold",
+    "compare",
+    "compare_datasets",
+    "compare_runs",
+    "delong_test",
+    "delong_test_unpaired",
+    "error_symmetry_test",
+    "evaluate",
+    "evaluate_confusion",
+    "majority_test",
+    "mcnemar_test",
+    "nir_test",
+    "plan",
+    "plot_confusion",
+    "plot_differences",
+    "plot_estimates",
+    "plot_precision_recall",
+    "plot_ranks",
+    "plot_roc",
+    "read_table",
+]

@@ -1,0 +1,3 @@
+from evalstats.cli.main import main
+
+raise SystemExit(main())

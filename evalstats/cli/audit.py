@@ -1,0 +1,121 @@
+"""The audit subcommand: a claim, a set of metrics, or a leaderboard."""
+
+import re
+from argparse import ArgumentParser, Namespace
+
+from evalstats.analysis.audit_claim import audit_claim
+from evalstats.analysis.audit_leaderboard import audit_leaderboard
+from evalstats.analysis.audit_scores import audit_scores
+from evalstats.cli import options
+from evalstats.cli.options import given
+from evalstats.cli.specs import count, name_and_value, number
+from evalstats.files.opening import open_source
+from evalstats.files.source import spelling
+from evalstats.files.table import mostly_numbers, read_all
+from evalstats.files.text_column import TextColumn
+from evalstats.inputs.options import ADJUSTMENTS
+from evalstats.results.base import Result
+from evalstats.support.errors import InputError
+from evalstats.support.words import listing
+
+_FIGURE = re.compile(r"[+\-\u2212]?[\d.,]+\s*%?")
+_NOT_SCORES = ("", "rank", "#", "id", "index", "place", "position", "year")
+_SHARED = ("n", "n_pos", "n_neg", "truncated", "confidence_level")
+_OWN = {
+    "a claim": ("metric", "n_b", "disagreements", "correlation", "n_tried"),
+    "a set of metrics": ("beta",),
+    "a leaderboard": ("metric", "adjust", "model_column", "score", "sheet"),
+}
+
+
+# fmt: off
+def set_up(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="+", metavar="FIGURE",
+        help="two scores exactly as printed; or METRIC=FIGURE for each of one model's metrics; or "
+        "a file of models and scores")
+    add = parser.add_argument_group("the test set").add_argument
+    add("--n", type=count, metavar="N", help="its rows")
+    add("--n-pos", type=count, metavar="N", help="its positive rows")
+    add("--n-neg", type=count, metavar="N", help="its negative rows")
+    add("--truncated", action="store_true", help="the figures may be cut off, not rounded")
+    add = parser.add_argument_group("a claim").add_argument
+    add("--metric", metavar="NAME", help="what the scores are (default: accuracy)")
+    add("--n-b", type=count, metavar="N", help="the rows of a separate test set for the second")
+    add("--disagreements", metavar="N", help="the rows (or %%) on which just one model is right")
+    add("--correlation", type=number, metavar="R", help="assumed, between two AUCs, F1s or MCCs")
+    add("--n-tried", type=count, metavar="N", help="the models from which the winner was picked")
+    add = parser.add_argument_group("a set of metrics").add_argument
+    add("--beta", type=number, metavar="B", help="the beta of fbeta")
+    add = parser.add_argument_group("a leaderboard (also takes --metric)").add_argument
+    add("--model-column", metavar="COLUMN", help="the names (default: the column of text)")
+    add("--score", metavar="COLUMN", help="the scores (default: the column of numbers)")
+    add("--adjust", choices=ADJUSTMENTS, metavar="METHOD", help="over all pairs (default: holm)")
+    add("--sheet", metavar="NAME", help="the worksheet of a workbook")
+    options.add_level(parser, sided=False)
+    options.add_output(parser, plots=False)
+# fmt: on
+
+
+def run(args: Namespace) -> Result:
+    values, shared = args.files, given(args, *_SHARED)
+    if all("=" in value for value in values):
+        _refuse_other_options(args, "a set of metrics")
+        figures = [name_and_value(value, "audit", "METRIC=FIGURE") for value in values]
+        if len(dict(figures)) < len(figures):
+            raise InputError("A metric is given twice; keep one figure for each.")
+        return audit_scores(dict(figures), **shared, **given(args, "beta"))
+    if len(values) == 2 and not any("=" in value for value in values):
+        _refuse_other_options(args, "a claim")
+        return audit_claim(values[0], values[1], **shared, **given(args, *_OWN["a claim"]))
+    if len(values) == 1 and not _FIGURE.fullmatch(values[0]):
+        _refuse_other_options(args, "a leaderboard")
+        return audit_leaderboard(_leaderboard(args), **shared, **given(args, "metric", "adjust"))
+    raise InputError(
+        "audit takes two figures (91.2% 90.4%), or METRIC=FIGURE pairs (accuracy=0.912 "
+        "recall=0.87), or one leaderboard file."
+    )
+
+
+def _refuse_other_options(args: Namespace, kind: str) -> None:
+    for name in given(args, *(name for names in _OWN.values() for name in names)):
+        if name not in _OWN[kind]:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}.")
+
+
+def _leaderboard(args: Namespace) -> dict[str, str]:
+    named = [name for name in (args.model_column, args.score) if name]
+    source = open_source(args.files[0], named, args.sheet)
+    columns = read_all(source)
+
+    def pick(name: str | None, candidates: list[TextColumn], usual: str, option: str) -> TextColumn:
+        if name is not None:
+            return columns[source.require(name)]
+        candidates = [each for each in candidates if spelling(each.heading) == usual] or candidates
+        if len(candidates) != 1:
+            headings = listing(filter(None, source.headings), most=12)
+            raise InputError(f"{source.name} has the columns {headings}; name one with {option}.")
+        return candidates[0]
+
+    numeric = [each for each in columns if mostly_numbers(each)]
+    names = pick(
+        args.model_column, [c for c in columns if c not in numeric], "model", "--model-column"
+    )
+    candidates = [c for c in numeric if spelling(c.heading) not in _NOT_SCORES and c is not names]
+    scores = pick(args.score, candidates, spelling(args.metric or "accuracy"), "--score")
+    if args.metric is None and re.search(
+        r"auc|f1|mcc|kappa|err|recall|precision", scores.heading, re.I
+    ):
+        raise InputError(
+            f"Column {scores.heading!r} may not be accuracy; say what it is with --metric."
+        )
+    board: dict[str, str] = {}
+    for row, (name, score) in enumerate(
+        zip(names.cells.tolist(), scores.cells.tolist(), strict=True)
+    ):
+        if not name or name in board:
+            raise names.refusal(row, "is missing or repeated; give each model its own name.")
+        if not _FIGURE.fullmatch(score):
+            raise scores.refusal(row, "is not one printed figure, such as 0.912 or 91.2%.")
+        board[name] = score
+    return board

@@ -1,0 +1,160 @@
+"""Finding the columns that a command names among its files, and reading them in step."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from evalstats.cli.specs import CLASS_PLACEHOLDER, ColumnSpec, file_stems
+from evalstats.files import joining
+from evalstats.files.joining import Part
+from evalstats.files.opening import open_source
+from evalstats.files.source import Source, spelling
+from evalstats.files.text_column import TextColumn
+from evalstats.inputs.predictions import check_model_count
+from evalstats.support.errors import InputError, suggest
+from evalstats.support.words import listing
+
+
+@dataclass(frozen=True)
+class Place:
+    file: int
+    #: One column, under the key None; or for a score template, a column for each class.
+    positions: dict[str | None, int]
+
+
+class Files:
+    """Use in three steps: `locate` each column, `read`, and then take `columns`."""
+
+    def __init__(self, paths: Sequence[str], expected: Sequence[str], sheet: str | None) -> None:
+        if len(set(paths)) < len(paths):
+            raise InputError("A file is given twice; give each once.")
+        self.stems = file_stems(paths)
+        self.notes: list[str] = []
+        self.index = pd.Index([])
+        self._sources: list[Source] = [open_source(path, expected, sheet) for path in paths]
+        self._wanted: list[set[int]] = [set() for _ in paths]
+        self._outputs: list[set[int]] = [set() for _ in paths]
+        #: By file, and within a long file by model.
+        self._parts: dict[tuple[int, str | None], Part] = {}
+
+    def locate(self, spec: ColumnSpec, *, is_output: bool = False) -> list[Place]:
+        """Every file that has the column; at least one."""
+        files = range(len(self._sources)) if spec.files is None else spec.files
+        places = [
+            Place(i, found) for i in files if (found := _match(self._sources[i], spec.column))
+        ]
+        if not places:
+            sources = [self._sources[i] for i in files]
+            known = [heading for source in sources for heading in source.headings if heading]
+            names = listing((source.name for source in sources), show=str)
+            raise InputError(
+                f"There is no column {spec.column!r} in {names}; {suggest(spec.column, known)}"
+            )
+        for place in places:
+            self._wanted[place.file] |= set(place.positions.values())
+            if is_output:
+                self._outputs[place.file] |= set(place.positions.values())
+        return places
+
+    def ambiguity(self, column: str, places: Sequence[Place], detail: str = ";") -> InputError:
+        choices = " or ".join(f"{self.stems[place.file]}:{column}" for place in places[:3])
+        return InputError(f"Column {column!r} is in several files{detail} write {choices}.")
+
+    def read(self, id_column: str | None, long_files: Sequence[Place]) -> None:
+        for source, wanted in zip(self._sources, self._wanted, strict=True):
+            if not wanted:
+                raise InputError(f"No column of {source.name} is used; name one, or leave it out.")
+        ids = [] if id_column is None else [source.require(id_column) for source in self._sources]
+        widths = [len(source.headings) for source in self._sources]
+        extras = [{each} for each in ids] or self._clues_to_order({p.file for p in long_files})
+        model_column = {place.file: place.positions[None] for place in long_files}
+        for i, source in enumerate(self._sources):
+            positions = sorted(self._wanted[i] | extras[i])
+            columns = dict(zip(positions, source.read(positions), strict=True))
+            part = Part(source.name, columns, self._outputs[i])
+            by_model = _split(part, model_column[i]) if i in model_column else {None: part}
+            self._parts |= {(i, model): each for model, each in by_model.items()}
+        # The files' bytes are no longer needed.
+        self._sources = []
+        parts = list(self._parts.values())
+        if ids:
+            id_columns = [part.columns[ids[i]] for (i, _), part in self._parts.items()]
+            parts, self.index = joining.join_by_id(parts, id_columns)
+            self._parts = dict(zip(self._parts, parts, strict=True))
+            return
+        joining.check_positions(parts)
+        joining.check_empty_rows([p for (i, _), p in self._parts.items() if widths[i] == 1])
+        self.index = pd.Index(parts[0].first.rows, name="row")
+        if len(parts) > 1:
+            what = "models" if long_files else "files"
+            self.notes.append(
+                f"The rows of the {what} are paired by position; --id joins by a key."
+            )
+
+    def columns(self, place: Place) -> dict[str | None, dict[str | None, TextColumn]]:
+        """By model (None unless the file is long), and then by class (None unless a template)."""
+        return {
+            model: {label: part.columns[position] for label, position in place.positions.items()}
+            for (file, model), part in self._parts.items()
+            if file == place.file
+        }
+
+    def agreed(self, spec: ColumnSpec, places: Sequence[Place]) -> TextColumn:
+        """A column that describes the rows, such as the truth; all copies of it must agree."""
+        first, *copies = (each[None] for place in places for each in self.columns(place).values())
+        for copy in copies:
+            row = joining.first_difference(first, copy)
+            if row is None:
+                continue
+            detail = (
+                f"{first.cells[row]!r} in row {first.rows[row]} of {first.file} but "
+                f"{copy.cells[row]!r} in row {copy.rows[row]} of {copy.file}"
+            )
+            if len(places) > 1:
+                hint = f", and differs: {detail}. If the rows are out of step add --id"
+                raise self.ambiguity(spec.column, places, hint + "; to pick one,")
+            raise InputError(
+                f"Column {spec.column!r} differs between models for the same example: {detail}. "
+                "Correct it, or if the rows are out of step add --id."
+            )
+        return first
+
+    def _clues_to_order(self, long_files: set[int]) -> list[set[int]]:
+        """The columns that could show rows to be out of step."""
+        n_files_with = Counter(
+            name for source in self._sources for name in set(map(spelling, source.headings))
+        )
+        return [
+            {
+                position
+                for position, heading in enumerate(source.headings)
+                if n_files_with[spelling(heading)] > 1 or (i in long_files and heading)
+            }
+            for i, source in enumerate(self._sources)
+        ]
+
+
+def _match(source: Source, column: str) -> dict[str | None, int]:
+    if CLASS_PLACEHOLDER not in column:
+        position = source.find(column)
+        return {} if position is None else {None: position}
+    before, _, after = map(re.escape, column.partition(CLASS_PLACEHOLDER))
+    matches = (re.fullmatch(f"{before}(.+){after}", each, re.I) for each in source.headings)
+    return {match[1]: source.require(match[0]) for match in matches if match}
+
+
+def _split(part: Part, position: int) -> dict[str | None, Part]:
+    column = part.columns.pop(position)
+    codes, names = column.coded
+    check_model_count(len(names))
+    if "" in names:
+        raise column.refusal(np.argmax(column.cells == ""), "is a missing model name; fill it in.")
+    rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return {
+        name: part.take(each, f"model {name!r} in {part.name}")
+        for name, each in zip(names, rows, strict=True)
+    }

@@ -1,0 +1,69 @@
+"""Sending a result to standard output and to files."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import pandas as pd
+
+from evalstats.cli.specs import name_and_value
+from evalstats.files.writing import write_whole
+from evalstats.output.formats.data import as_csv
+from evalstats.output.plots.figures import IMAGE_ENDINGS, PLOTS
+from evalstats.output.presenter import encoded, file_content, form_for, render
+from evalstats.results.base import Result
+from evalstats.results.comparison import Comparison
+from evalstats.results.evaluation import Evaluation
+from evalstats.support.errors import InputError, check_choice
+
+
+class Delivery:
+    """Checks the destinations when made, so that a bad one is refused before any work."""
+
+    def __init__(self, args: Namespace) -> None:
+        self._form = args.format or "text"
+        self._output = None if args.output in (None, "-") else Path(args.output)
+        if self._output and (args.format is None or self._output.suffix.lower() in IMAGE_ENDINGS):
+            self._form = form_for(self._output)
+        self._plots = []
+        for text in getattr(args, "plot", None) or ():
+            kind, file = name_and_value(text, "--plot", "KIND=FILE, such as roc=roc.png")
+            check_choice(kind, PLOTS, "plot")
+            self._plots.append((Path(file), form_for(Path(file)), kind))
+        option = {"evaluate": "mistakes", "compare": "disagreements"}.get(args.command)
+        rows = option and getattr(args, option)
+        self._rows = Path(rows) if rows else None
+        paths = [path for path in (self._output, self._rows) if path]
+        _check_destinations(paths + [path for path, _, _ in self._plots], args.files)
+
+    def send(self, result: Result) -> None:
+        contents = {path: file_content(result, form, kind) for path, form, kind in self._plots}
+        if self._rows:
+            contents[self._rows] = encoded(as_csv(_rows_of(result).reset_index()), "csv")
+        if self._output:
+            contents[self._output] = file_content(result, self._form)
+        text = "" if self._output else render(result, self._form).rstrip("\n") + "\n"
+        write_whole(contents)
+        sys.stdout.write(text)
+        sys.stdout.flush()
+
+
+def _rows_of(result: Result) -> pd.DataFrame:
+    if isinstance(result, Evaluation):
+        return result.mistakes()
+    assert isinstance(result, Comparison)
+    if len(result.models) != 2:
+        raise InputError("--disagreements lists the rows of two models; compare just those two.")
+    return result.disagreements(*result.models)
+
+
+def _check_destinations(paths: list[Path], inputs: list[str]) -> None:
+    sources = [Path("/dev/stdin" if each == "-" else each) for each in inputs]
+    for path in paths:
+        if path.is_file() and any(each.is_file() and path.samefile(each) for each in sources):
+            raise InputError(f"{path} is an input file; write the output somewhere else.")
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            problem = "it is a folder" if path.is_dir() else "its folder does not exist"
+            raise InputError(f"Cannot write {path}: {problem}.")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("Two outputs name the same file; give each its own.")

@@ -1,0 +1,154 @@
+"""The `evalstats` command."""
+
+import os
+import re
+import sys
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable, Sequence
+from io import TextIOWrapper
+from typing import NamedTuple, NoReturn
+
+from evalstats.cli import audit, predictions, saved_scores
+from evalstats.cli.delivery import Delivery
+from evalstats.output.describe.verdicts import on_primary
+from evalstats.output.document import printable
+from evalstats.results.base import Result
+from evalstats.results.pairs import Contest, check_requirement
+from evalstats.support.errors import InputError
+from evalstats.support.version import __version__
+from evalstats.support.words import listing
+
+DONE, REQUIREMENT_NOT_MET, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+class Command(NamedTuple):
+    purpose: str
+    usage: str
+    examples: str
+    set_up: Callable[[ArgumentParser], None]
+    run: Callable[[Namespace], Result]
+
+
+COMMANDS = {
+    "evaluate": Command(
+        "one model's metrics, with intervals and tests against guessing",
+        "FILE... --truth COLUMN [--pred COLUMN] [--score COLUMN]",
+        "test.csv --truth label --positive spam --pred guess",
+        predictions.set_up_evaluate,
+        predictions.run_evaluate,
+    ),
+    "compare": Command(
+        "whether one model beats another on the same rows",
+        "FILE... --truth COLUMN --pred|--score [NAME=]COLUMN ...",
+        "test.csv --truth y --score old=p1 --score new=p2\n"
+        "test.csv --truth y --pred big --pred small \\\n"
+        "      --baseline big --margin 0.01 --require non-inferior\n"
+        "a.jsonl b.jsonl --id doc_id --correct '*:acc'",
+        predictions.set_up_compare,
+        predictions.run_compare,
+    ),
+    "runs": Command(
+        "compare models by their scores over folds, splits or seeds",
+        "FILE --design DESIGN",
+        "folds.csv --design kfold --n-splits 10",
+        saved_scores.set_up_runs,
+        saved_scores.run_runs,
+    ),
+    "datasets": Command(
+        "compare models by their scores on many data sets",
+        "FILE",
+        "scores.csv --plot ranks=ranks.pdf",
+        saved_scores.set_up_datasets,
+        saved_scores.run_datasets,
+    ),
+    "plan": Command(
+        "the rows, power or detectable difference of a planned test",
+        "[PILOT_FILE...]",
+        "--difference 0.02 --disagreement 0.10 --power 0.8\n"
+        "--width 0.02 --accuracy 0.9\n"
+        "pilot.csv --truth y --score a --score b --difference 0.01 \\\n      --power 0.8",
+        predictions.set_up_plan,
+        predictions.run_plan,
+    ),
+    "audit": Command(
+        "what follows from the figures printed in a paper",
+        "FIGURE FIGURE | METRIC=FIGURE... | FILE",
+        "91.2% 90.4% --n 2000\n"
+        "accuracy=0.912 recall=0.87 --n-pos 120 --n-neg 380\n"
+        "leaderboard.csv --n 10000",
+        audit.set_up,
+        audit.run,
+    ),
+    "threshold": Command(
+        "choose a threshold on validation rows",
+        "FILE... --truth COLUMN --score COLUMN",
+        "validation.csv --truth y --score p --sensitivity 0.95",
+        predictions.set_up_threshold,
+        predictions.run_threshold,
+    ),
+}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def build_parser() -> ArgumentParser:
+    parser = _Parser(
+        prog="evalstats",
+        description="Does a classifier's score mean anything, and does one model beat another?",
+        epilog="Exit status: 0 done, 1 a --require'd verdict not reached, 2 bad input.",
+    )
+    parser.add_argument("--version", action="version", version=f"evalstats {__version__}")
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        examples = re.sub(r"(?m)^(?! )", f"  evalstats {name} ", command.examples)
+        subparser = subparsers.add_parser(
+            name,
+            help=command.purpose,
+            usage=f"%(prog)s {command.usage} [options]",
+            description=f"{command.purpose.capitalize()}.\n\nexamples:\n{examples}",
+            formatter_class=RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        command.set_up(subparser)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        return _run(argv)
+    except InputError as error:
+        print(f"evalstats: {printable(str(error))}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    if args.command is None:
+        parser.print_help(sys.stderr)
+        return BAD_INPUT
+    required = getattr(args, "require", None)
+    if required:
+        check_requirement(required, args.baseline, getattr(args, "margin", None))
+    delivery = Delivery(args)
+    result = COMMANDS[args.command].run(args)
+    unmet = required and isinstance(result, Contest) and not result.meets(required)
+    try:
+        delivery.send(result)
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. The verdict still sets the status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if not unmet:
+        return DONE
+    assert isinstance(result, Contest)
+    verdicts = listing(on_primary(result), show=lambda test: f"{test.a} is {test.verdict}")
+    message = f"required {required} against {result.baseline}, but {verdicts}."
+    print(f"evalstats: {printable(message)}", file=sys.stderr)
+    return REQUIREMENT_NOT_MET

@@ -1,0 +1,111 @@
+"""Options that several subcommands share."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from evalstats.cli.specs import count, number
+from evalstats.counts.metrics import AVERAGES
+from evalstats.files.labels import NA_CHOICES
+from evalstats.inference.adjust import VERDICTS_THAT_SATISFY
+from evalstats.inputs.options import ADJUSTMENTS, MIRRORED
+from evalstats.output.plots.figures import PLOTS
+
+FORMATS = ("text", "json", "csv", "markdown", "latex", "html", "summary", "methods", "bibtex")
+FILE_HELP = "CSV, TSV, JSON Lines (each also gzipped), xlsx or Parquet; - is standard input"
+
+
+def given(args: Namespace, *names: str) -> dict[str, Any]:
+    """The options that the user set, so that the library's defaults stay the only ones."""
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+# fmt: off
+def add_predictions(parser: ArgumentParser, *, files_required: bool = True) -> None:
+    nargs = "+" if files_required else "*"
+    parser.add_argument("files", nargs=nargs, metavar="FILE", help=FILE_HELP)
+    add = parser.add_argument_group(
+        "columns",
+        "A column in several files is written FILESTEM:COLUMN, and '*:COLUMN' makes a\n"
+        "model of each file. --pred and --score with the same NAME are one model.",
+    ).add_argument
+    model: dict[str, Any] = {"action": "append", "metavar": "[NAME=]COLUMN"}
+    add("--truth", metavar="COLUMN", help="the true classes")
+    add("--pred", **model, help="a model's predicted classes")
+    add("--score", **model,
+        help="a model's scores, higher for the positive class; for more than two classes, a "
+        "template such as 'p_{class}'")
+    add("--correct", **model,
+        help="1 or true where a model is right; takes the place of --truth and --pred")
+    add("--id", metavar="COLUMN", help="join the files by this key (default: by position)")
+    add("--model-column", metavar="COLUMN",
+        help="the models' names, in a file with a row for each model and example")
+    add("--group", metavar="COLUMN", help="cluster ids, such as the patient of each image")
+    add("--count", metavar="COLUMN", help="how many times each row occurred")
+    add = parser.add_argument_group("reading").add_argument
+    add("--positive", metavar="CLASS", help="the positive class (default: 1 or true)")
+    add("--labels", nargs="+", metavar="CLASS", help="all the classes, taken exactly as written")
+    add("--na", choices=NA_CHOICES, help="what NA means among text labels")
+    add("--drop-missing", action="store_true", help="drop incomplete rows, for all models")
+    add("--sheet", metavar="NAME", help="the worksheet of a workbook")
+
+
+def add_metrics(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("metrics").add_argument
+    add("--metric", action="append", metavar="NAME[,NAME]",
+        help="the first decides the verdict: accuracy, balanced_accuracy, error_rate, kappa, mcc, "
+        "f1, fbeta, precision, recall, specificity, npv, fpr, fnr, youden_j, prevalence, "
+        "detection_rate, detection_prevalence, auc, average_precision")
+    add("--threshold", action="append", metavar="[NAME=]VALUE",
+        help="make labels from scores: positive at or above this")
+    add("--average", choices=AVERAGES, help="over classes (default: macro for more than two)")
+    add("--beta", type=number, metavar="B", help="the beta of fbeta")
+    add("--method", action="append", metavar="METRIC=METHOD",
+        help="another method, such as auc=delong, mcc=bca or accuracy=chi2")
+    add("--n-resamples", type=count, metavar="N", help="bootstrap resamples (default: 9999)")
+    add("--seed", type=int, dest="rng", metavar="N", help="the random seed (default: 0)")
+
+
+def add_score_table(parser: ArgumentParser, unit: str) -> None:
+    parser.add_argument("files", nargs=1, metavar="FILE", help=FILE_HELP)
+    add = parser.add_argument_group("columns").add_argument
+    add("--model", action="append", metavar="NAME", help="a model to include (default: all)")
+    add("--model-column", metavar="COLUMN",
+        help=f"the models' names, in a file with a row for each model and {unit}")
+    add("--score", metavar="COLUMN", help="the scores in such a file, or a scikit-learn scorer")
+    add("--lower-is-better", action="store_true", help="the scores are losses or errors")
+    add("--where", action="append", metavar="COLUMN=VALUE", help="use only the rows that match")
+    add("--drop-missing", action="store_true", help="drop rows with a missing score")
+    add("--sheet", metavar="NAME", help="the worksheet of a workbook")
+
+
+def add_verdicts(parser: ArgumentParser, *, margin: str | None) -> None:
+    add = parser.add_argument_group("verdicts").add_argument
+    add("--baseline", metavar="NAME", help="compare each model with this one (default: all pairs)")
+    if margin:
+        add("--margin", action="append", metavar=margin,
+            help="the largest loss that does not matter, on the metric's own scale")
+    add("--require", choices=tuple(VERDICTS_THAT_SATISFY) if margin else ("better",),
+        help="exit with status 1 unless every model reaches this against --baseline")
+    add("--adjust", choices=ADJUSTMENTS, metavar="METHOD",
+        help=f"for several pairs: {', '.join(ADJUSTMENTS)} (default: holm)")
+
+
+def add_level(parser: ArgumentParser, *, sided: bool = True) -> None:
+    add = parser.add_argument_group("confidence").add_argument
+    add("--confidence-level", type=number, metavar="LEVEL", help="(default: 0.95)")
+    if sided:
+        add("--alternative", choices=tuple(MIRRORED), help="(default: two-sided)")
+
+
+def add_output(parser: ArgumentParser, *, plots: bool = True) -> Any:
+    add = parser.add_argument_group("output").add_argument
+    add("--format", choices=FORMATS, metavar="FORMAT",
+        help=f"{', '.join(FORMATS)} (default: by the ending of --output, or else text)")
+    images = ", .png, .svg, .pdf" if plots else ""
+    add("--output", "-o", metavar="FILE",
+        help=f"write here: .txt, .json, .csv, .md, .tex, .bib, .html (a report){images}")
+    if plots:
+        add("--plot", action="append", metavar="KIND=FILE",
+            help=f"also save a figure: {', '.join(PLOTS)}")
+    return add
+# fmt: on

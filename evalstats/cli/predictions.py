@@ -1,0 +1,143 @@
+"""The subcommands that read predictions: evaluate, compare, plan and threshold."""
+
+from argparse import ArgumentParser, Namespace
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from evalstats.analysis.compare import compare
+from evalstats.analysis.evaluate import evaluate
+from evalstats.analysis.plan import plan
+from evalstats.analysis.thresholds import choose_threshold
+from evalstats.cli import options
+from evalstats.cli.loading import Loaded, load
+from evalstats.cli.options import given
+from evalstats.cli.specs import comma_separated, count, name_and_value, number, numbers_by_name
+from evalstats.results.comparison import Comparison
+from evalstats.results.evaluation import Evaluation
+from evalstats.results.planning import OperatingPoint, Plan
+from evalstats.support.errors import InputError
+from evalstats.support.words import listing
+
+
+def set_up_evaluate(parser: ArgumentParser) -> None:
+    options.add_predictions(parser)
+    options.add_metrics(parser)
+    parser.add_argument(
+        "--nir", type=number, metavar="RATE", help="a known No Information Rate to test against"
+    )
+    options.add_level(parser)
+    add = options.add_output(parser)
+    add("--mistakes", metavar="FILE", help="also save the wrong rows as CSV, most confident first")
+
+
+def set_up_compare(parser: ArgumentParser) -> None:
+    options.add_predictions(parser)
+    options.add_metrics(parser)
+    options.add_verdicts(parser, margin="[METRIC=]VALUE")
+    options.add_level(parser)
+    add = options.add_output(parser)
+    add("--disagreements", metavar="FILE", help="also save the rows where two models differ as CSV")
+
+
+def set_up_plan(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "the plan", "Give two of the first three, or --width."
+    ).add_argument
+    add("--difference", type=number, metavar="D", help="the true difference worth detecting")
+    add("--n", type=count, metavar="N", help="the rows in the test set")
+    add("--power", type=number, metavar="P", help="the chance of detecting it, such as 0.8")
+    add("--width", type=number, metavar="W", help="the wanted width of an interval, end to end")
+    add(
+        "--disagreement",
+        type=number,
+        metavar="SHARE",
+        help="the share of rows on which just one model is right; or give pilot files",
+    )
+    add("--accuracy", type=number, metavar="A", help="the expected accuracy, for --width")
+    options.add_predictions(parser, files_required=False)
+    options.add_metrics(parser)
+    options.add_level(parser)
+    options.add_output(parser, plots=False)
+
+
+def set_up_threshold(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the rule (default: the largest Youden's J)").add_argument
+    add("--sensitivity", type=number, metavar="RATE", help="reach at least this sensitivity")
+    add("--specificity", type=number, metavar="RATE", help="reach at least this specificity")
+    options.add_predictions(parser)
+    options.add_output(parser, plots=False)
+
+
+def run_evaluate(args: Namespace) -> Evaluation:
+    return _evaluate(args, load(args, one_model=True), **given(args, "nir", "alternative"))
+
+
+def run_compare(args: Namespace) -> Comparison:
+    margin = numbers_by_name(args.margin, "--margin")
+    loaded = load(args, one_model=False)
+    return _compare(args, loaded, margin=margin, **given(args, "baseline", "adjust", "alternative"))
+
+
+def run_plan(args: Namespace) -> Plan:
+    wanted = given(args, "difference", "n", "power", "width", "disagreement", "accuracy")
+    wanted |= given(args, "confidence_level", "alternative")
+    metrics = comma_separated(args.metric) or []
+    if len(metrics) > 1:
+        raise InputError("A plan is for one metric; give --metric once.")
+    if not args.files:
+        return plan(**wanted, metric=next(iter(metrics), None))
+    loaded = load(args, one_model=args.width is not None)
+    result = plan(**wanted, pilot=(_evaluate if len(loaded.names) == 1 else _compare)(args, loaded))
+    return replace(result, notes=(*loaded.notes, *result.notes))
+
+
+def run_threshold(args: Namespace) -> OperatingPoint:
+    loaded = load(args, one_model=True)
+    if len(loaded.scores) != 1 or loaded.labels or loaded.marks:
+        raise InputError("threshold takes --truth and one --score.")
+    (scores,) = loaded.scores.values()
+    rule = given(args, "sensitivity", "specificity")
+    result = choose_threshold(loaded.truth, scores, **rule, **loaded.options)
+    return replace(result, notes=(*result.notes, *loaded.notes))
+
+
+def _evaluate(args: Namespace, loaded: Loaded, **extra: Any) -> Evaluation:
+    if len(loaded.names) > 1:
+        raise InputError(
+            f"evaluate takes one model, not {listing(loaded.names)}; use evalstats compare, or "
+            "give --pred and --score the same NAME=."
+        )
+    (name,) = loaded.names
+    result = evaluate(
+        loaded.truth,
+        loaded.labels.get(name),
+        loaded.scores.get(name),
+        correct=loaded.marks.get(name),
+        name=name,
+        **_shared(args) | loaded.options | extra,
+    )
+    return replace(result, notes=(*loaded.notes, *result.notes))
+
+
+def _compare(args: Namespace, loaded: Loaded, **extra: Any) -> Comparison:
+    result = compare(
+        loaded.truth,
+        loaded.labels or None,
+        loaded.scores or None,
+        correct=loaded.marks or None,
+        **_shared(args) | loaded.options | extra,
+    )
+    return replace(result, notes=(*loaded.notes, *result.notes))
+
+
+def _shared(args: Namespace) -> dict[str, Any]:
+    methods = defaultdict(list)
+    for text in args.method or ():
+        metric, method = name_and_value(text, "--method", "METRIC=METHOD, such as auc=delong")
+        methods[metric].append(method)
+    return given(args, "average", "beta", "n_resamples", "rng", "confidence_level") | {
+        "metrics": comma_separated(args.metric),
+        "method": methods,
+        "threshold": numbers_by_name(args.threshold, "--threshold"),
+    }

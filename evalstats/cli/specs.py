@@ -1,0 +1,84 @@
+"""The small grammar of the command's values: [NAME=][FILE:]COLUMN, and numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalstats.files.opening import STANDARD_INPUT
+from evalstats.support.errors import InputError
+
+EVERY_FILE = "*"
+CLASS_PLACEHOLDER = "{class}"
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    column: str
+    #: The files that may hold it, by their place on the command line; None for any.
+    files: tuple[int, ...] | None = None
+    name: str | None = None
+    in_every_file: bool = False
+
+
+def file_stems(paths: Sequence[str]) -> list[str]:
+    """Short names for the files; with their folders, where two would be alike."""
+    bare = [Path(path.removesuffix(".gz")) for path in paths]
+    stems = ["stdin" if str(path) == STANDARD_INPUT else path.stem for path in bare]
+    longer = [str(path.parent / path.stem) for path in bare]
+    return [
+        stem if stems.count(stem) == 1 else long if longer.count(long) == 1 else path
+        for stem, long, path in zip(stems, longer, paths, strict=True)
+    ]
+
+
+def column_spec(text: str, paths: Sequence[str], *, named: bool = False) -> ColumnSpec:
+    name = None
+    if named and "=" in text:
+        # A model's name is likelier than a column's to hold an equals sign.
+        name, text = text.rsplit("=", 1)
+    if text.startswith(f"{EVERY_FILE}:"):
+        return ColumnSpec(text[2:], None, name or None, in_every_file=True)
+    for i, (path, stem) in enumerate(zip(paths, file_stems(paths), strict=True)):
+        for prefix in (stem, path, Path(path).name if Path(path).stem == stem else path):
+            if text.startswith(f"{prefix}:"):
+                return ColumnSpec(text[len(prefix) + 1 :], (i,), name or None)
+    return ColumnSpec(text, None, name or None)
+
+
+def number(text: str) -> float:
+    """Takes 0.01, 0,01 and 1%."""
+    body = text.strip().replace(",", ".")
+    return float(body.removesuffix("%").strip() + "e-2" if body.endswith("%") else body)
+
+
+def count(text: str) -> int:
+    """Takes 2000, 2,000 and 2_000."""
+    first, *groups = text.split(",")
+    return int(text if any(len(group) != 3 for group in groups) else first + "".join(groups))
+
+
+def numbers_by_name(values: Sequence[str] | None, option: str) -> float | dict[str, float] | None:
+    """From repeats of an option that takes [NAME=]VALUE."""
+    if not values:
+        return None
+    parsed: dict[str, float] = {}
+    for value in values:
+        name, _, text = value.rpartition("=")
+        if name in parsed or (parsed and (not name or "" in parsed)):
+            raise InputError(f"Give {option} once for all, or once for each name as NAME=VALUE.")
+        try:
+            parsed[name] = number(text)
+        except ValueError:
+            raise InputError(f"{option} must be a number, not {text!r}.") from None
+    return parsed.get("", parsed)
+
+
+def name_and_value(text: str, option: str, form: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise InputError(f"{option} takes {form}, not {text!r}.")
+    return name.strip(), value.strip()
+
+
+def comma_separated(values: Sequence[str] | None) -> list[str] | None:
+    return None if not values else [part for value in values for part in value.split(",") if part]

@@ -1,0 +1,197 @@
+"""Documents for results on one test set."""
+
+from collections.abc import Sequence
+from math import isnan
+
+from evalstats.output.describe import class_tables, contest_tables, verdicts
+from evalstats.output.describe.contest_tables import by_method, method_list, resampling_line
+from evalstats.output.document import Document, Number, Table
+from evalstats.output.numbers import (
+    PValues,
+    cell,
+    decimal,
+    digits_for,
+    interval_name,
+    interval_phrase,
+)
+from evalstats.results.comparison import Comparison
+from evalstats.results.estimates import Estimate, TestResult
+from evalstats.results.evaluation import Evaluation
+from evalstats.support.words import capitalised, counted, listing
+
+
+def estimate(result: Estimate, p: PValues) -> Document:
+    interval = interval_name(result.confidence_level, result.alternative)
+    row = [capitalised(result.label), cell(result), result.method]
+    table = Table("Estimate", ["Metric", f"Estimate [{interval}]", "Method"], [row])
+    return _brief(result, _value_sentence(result, with_method=True) + ".", table)
+
+
+def test(result: TestResult, p: PValues) -> Document:
+    interval = interval_name(result.confidence_level, result.alternative)
+    row = [capitalised(result.label), cell(result), p.of(result), result.method]
+    table = Table("Test", ["Metric", f"Estimate [{interval}]", "p", "Method"], [row])
+    return _brief(result, _test_sentence(result, p), table)
+
+
+def evaluation(result: Evaluation, p: PValues) -> Document:
+    estimates = list(result.metrics.values())
+    interval = interval_name(result.confidence_level, estimates[0].alternative)
+    header = ["Metric", f"Estimate [{interval}]"]
+    rows = [[capitalised(each.label), cell(each)] for each in estimates]
+    if result.n_groups:
+        header.append("Design effect")
+        for row, each in zip(rows, estimates, strict=True):
+            row.append(_design_effect(each))
+    resampling = resampling_line(estimates)
+    methods = [f"Intervals: {method_list(estimates)}."] if by_method(estimates) else []
+    methods += [f"Resampling: {resampling}."] if resampling else []
+    table = Table("Estimates", header, rows, " ".join([_size(result) + ".", *methods]))
+    return Document(
+        f"Evaluation of {result.name}",
+        _evaluation_sentences(result, p),
+        _facts(result, [result]),
+        [
+            *class_tables.confusion_tables([result]),
+            table,
+            *class_tables.per_class_tables([result]),
+            *class_tables.guessing_tables([result], p),
+        ],
+        methods + class_tables.guessing_lines([result]),
+        result.notes,
+    )
+
+
+def comparison(result: Comparison, p: PValues) -> Document:
+    models = list(result.models.values())
+    estimates = contest_tables.all_estimates(result)
+    caption = f"{_size(result)}. Intervals: {method_list(estimates) or 'none'}."
+    title = f"Estimates [{interval_name(result.confidence_level)}]"
+    return Document(
+        f"Comparison of {verdicts.names(list(result.models))}",
+        verdicts.headline(result, p),
+        _facts(result, models),
+        [
+            contest_tables.estimates_table(result, title, caption),
+            *contest_tables.difference_tables(result, p),
+            *class_tables.confusion_tables(models),
+            *class_tables.per_class_tables(models),
+            *class_tables.guessing_tables(models, p),
+        ],
+        contest_tables.method_lines(result) + class_tables.guessing_lines(models),
+        result.notes,
+    )
+
+
+def _brief(result: Estimate, summary: str, table: Table) -> Document:
+    facts = [] if result.n is None else [f"n = {result.n:,}"]
+    if result.n_groups:
+        facts[0] += f" in {result.n_groups:,} clusters"
+    if result.design_effect is not None:
+        facts.append(f"design effect {_design_effect(result)}")
+    if result.pos_label is not None:
+        facts.append(f"positive class {result.pos_label!r}")
+    if result.n_resamples:
+        facts.append(resampling_line([result]))
+    line = ["; ".join(facts) + "."] if facts else []
+    return Document(table.title, summary, line, [table], notes=result.notes, prose_only=True)
+
+
+def _design_effect(result: Estimate) -> Number:
+    return Number("n/a" if result.design_effect is None else f"{result.design_effect:.2f}")
+
+
+def _value_sentence(result: Estimate, *, with_method: bool = False) -> str:
+    digits = digits_for([result])
+    sentence = f"{capitalised(result.label)} is {decimal(result.estimate, digits)}"
+    if isnan(result.estimate):
+        return sentence
+    method = f"; {result.method}" if with_method and not isnan(result.low) else ""
+    return f"{sentence} ({interval_phrase(result, digits)}{method})"
+
+
+def _test_sentence(result: TestResult, p: PValues) -> str:
+    digits, label = digits_for([result]), result.label
+    if result.question == "omnibus":
+        claim = "differ" if result.significant else "are not shown to differ"
+        statistic = f"{result.method} {decimal(result.statistic, 2)}"
+        return f"The models {claim} in {label} ({statistic}, {p.phrase(result)})."
+    if isnan(result.estimate):
+        return f"The difference in {label} is undefined."
+    value, evidence = decimal(result.estimate, digits), verdicts.evidence(result, digits, p)
+    reference = result.nir if result.question == "nir" else 0
+    side = "above" if result.estimate > (reference or 0) else "below"
+    if not result.significant:
+        sought = {"greater": "be above", "less": "be below"}.get(result.alternative, "differ from")
+        side = f"not shown to {sought}"
+    if result.question == "nir":
+        return (
+            f"Accuracy is {value}, {side} the No Information Rate of {result.nir:.3f} {evidence}."
+        )
+    subject = {
+        "majority": "Accuracy minus that of always predicting the largest class",
+        "error_symmetry": f"The {label}",
+    }.get(result.question, f"The {label} of {result.a} minus that of {result.b}")
+    sentence = f"{subject} is {value}, {side} zero {evidence}."
+    if result.adjusted_pvalue is not None and result.adjusted_pvalue > result.pvalue:
+        sentence += f" Adjusted {p.phrase(result, adjusted=True)}."
+    if result.verdict is not None:
+        sentence += f" Verdict: {result.verdict}."
+    return sentence + ("" if result.significant else verdicts.still_possible(result, digits))
+
+
+def _evaluation_sentences(result: Evaluation, p: PValues) -> str:
+    primary = result[result.primary]
+    opening = _value_sentence(primary)
+    if primary.metric == "auc" and not isnan(primary.low):
+        standing = "not shown to be better than"
+        if primary.low > 0.5 or primary.high < 0.5:
+            standing = "better than" if primary.low > 0.5 else "worse than"
+        opening += f", {standing} chance (0.5)"
+    decisive = result.tests.get("majority", result.tests.get("nir"))
+    if decisive is None:
+        return opening + "."
+    if primary.metric != "accuracy":
+        accuracy = result.metrics.get("accuracy")
+        value = f"Accuracy is {decimal(result.tests['nir'].estimate)}"
+        opening += ". " + (value if accuracy is None else _value_sentence(accuracy))
+    standing = "better than" if decisive.significant else "not shown to be better than"
+    rival = (
+        "the stated rate" if decisive.question == "nir" else "always predicting the largest class"
+    )
+    return (
+        f"{opening}, {standing} {rival} ({decisive.nir:.3f}; {decisive.method} one-sided "
+        f"{p.phrase(decisive)})."
+    )
+
+
+def _size(result: Evaluation | Comparison) -> str:
+    clusters = f" in {result.n_groups:,} clusters" if result.n_groups else ""
+    return f"n = {result.n:,}{clusters}"
+
+
+def _facts(result: Evaluation | Comparison, models: Sequence[Evaluation]) -> list[str]:
+    sizes = result.class_sizes
+    line = f"{_size(result)}, each row marked right or wrong."
+    if len(sizes) > class_tables.MOST_CLASSES_IN_CONFUSION:
+        rows = f"{min(sizes.values()):,} to {counted(max(sizes.values()), 'row')}"
+        line = f"{_size(result)}: {len(sizes):,} classes of {rows}."
+    elif sizes:
+        line = f"{_size(result)}: {', '.join(f'{n:,} {label!r}' for label, n in sizes.items())}."
+    if result.pos_label is not None:
+        line += f" Positive class: {result.pos_label!r}."
+    facts = [line]
+    thresholds = [
+        f"{model.threshold!r}" + (f" for {model.name}" if len(models) > 1 else "")
+        for model in models
+        if model.threshold is not None
+    ]
+    if thresholds:
+        facts.append(
+            f"Threshold: {listing(thresholds, most=20, show=str)} (positive at or above it)."
+        )
+    if result.n_groups and len(models) > 1:
+        effects = [f"{_design_effect(m[result.primary])} for {m.name}" for m in models]
+        label = models[0][result.primary].label
+        facts.append(f"Design effect on {label}: {listing(effects, show=str)}.")
+    return facts

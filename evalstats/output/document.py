@@ -1,0 +1,66 @@
+"""The neutral form that feeds text, Markdown, LaTeX and HTML. Nothing in it is escaped."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from unicodedata import category, combining, east_asian_width
+
+
+class Number(str):
+    """A cell that holds only our own numerals, never a user's text."""
+
+
+class Best(Number):
+    """A number to set in bold."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    #: What a reader of the table alone must know: methods, adjustment, the meaning of bold.
+    caption: str = ""
+    #: A heading over all the columns but the first.
+    spanner: str = ""
+
+    def is_numeric(self, column: int) -> bool:
+        return any(isinstance(row[column], Number) for row in self.rows)
+
+    def panels(self, room: int, width_of: Callable[[int], int]) -> Iterator["Table"]:
+        """Split a wide table into several that fit, each repeating the first column."""
+        groups: list[list[int]] = [[0]]
+        for column in range(1, len(self.header)):
+            needed = sum(width_of(each) + 2 for each in (*groups[-1], column)) - 2
+            if needed > room and len(groups[-1]) > 1:
+                groups.append([0])
+            groups[-1].append(column)
+        for group in groups:
+            header, *rows = ([row[i] for i in group] for row in (self.header, *self.rows))
+            yield replace(self, header=header, rows=rows)
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    #: The answer, in a sentence or a few.
+    summary: str
+    facts: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+    #: Which method served which metric, a line each.
+    methods: Sequence[str] = ()
+    notes: Sequence[str] = field(default_factory=tuple)
+    #: The sentences say it all, so plain text leaves the tables out.
+    prose_only: bool = False
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name cannot break a line or steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(repr(c)[1:-1] if category(c) in ("Cc", "Cs", "Zl", "Zp") else c for c in text)
+
+
+def display_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)

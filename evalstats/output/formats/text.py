@@ -1,0 +1,113 @@
+"""Plain text in 80 columns."""
+
+import re
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from evalstats.output.document import Best, Document, Number, Table, display_width, printable
+
+WIDTH = 80
+_INDENT = "  "
+_WIDEST_NAME = 30
+# "p = 0.03" and "n = 10" read badly across two lines.
+_WORD = re.compile(r"\b[pn] [=<] \S+|\S+")
+
+
+def render(document: Document) -> str:
+    blocks = [wrap(document.summary), [line for fact in document.facts for line in wrap(fact)]]
+    if not document.prose_only:
+        blocks += [_table(table) for table in document.tables if table.rows]
+    for heading, items in (("Methods", document.methods), ("Notes", document.notes)):
+        lines = [line for item in items for line in _bullet(item)]
+        blocks.append([heading, *lines] if lines else [])
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def wrap(text: str, width: int = WIDTH) -> list[str]:
+    """Like `textwrap.wrap`, which would count a double-width character as one column."""
+    lines = [""]
+    for word in _WORD.findall(printable(text)):
+        if lines[-1] and display_width(f"{lines[-1]} {word}") <= width:
+            lines[-1] += f" {word}"
+            continue
+        if lines[-1]:
+            lines.append("")
+        for character in word:
+            if display_width(lines[-1] + character) > width:
+                lines.append("")
+            lines[-1] += character
+    return lines
+
+
+def _bullet(item: str) -> list[str]:
+    first, *rest = wrap(item, WIDTH - 4)
+    return [f"  - {first}", *(f"    {line}" for line in rest)]
+
+
+def _table(table: Table) -> list[str]:
+    starred = [
+        any(isinstance(row[i], Best) for row in table.rows) for i in range(len(table.header))
+    ]
+    rows = [[_with_star(*each) for each in zip(row, starred, strict=True)] for row in table.rows]
+    table = Table(table.title, table.header, rows, spanner=table.spanner)
+    widths = _widths(table)
+    lines = wrap(table.title)
+    for panel in table.panels(WIDTH - len(_INDENT), widths.__getitem__):
+        lines += [*_panel(panel, widths[0]), ""]
+    lines[-1:] = [_INDENT + "* not shown to be worse than the best"] if any(starred) else []
+    return lines
+
+
+def _with_star(cell: str, column_has_stars: bool) -> str:
+    if not column_has_stars:
+        return cell
+    return Number(cell + ("*" if isinstance(cell, Best) else " "))
+
+
+def _widths(table: Table, first: int | None = None) -> list[int]:
+    """Headings wrap, and then names, as far as needed to keep the table in one piece."""
+    room, columns = WIDTH - len(_INDENT), list(zip(*table.rows, strict=True))
+    bodies = [max(display_width(printable(cell)) for cell in column) for column in columns]
+    headings = [display_width(printable(heading)) for heading in table.header]
+    for heading_limit in (_WIDEST_NAME, 10):
+        widths = [
+            max(
+                body if table.is_numeric(i) else min(body, _WIDEST_NAME),
+                min(heading, heading_limit),
+            )
+            for i, (body, heading) in enumerate(zip(bodies, headings, strict=True))
+        ]
+        widths[0] = first or widths[0]
+        excess = sum(widths) + 2 * (len(widths) - 1) - room
+        if excess <= 0:
+            return widths
+    if first is None and widths[0] - excess >= 12:
+        widths[0] -= excess
+    return widths
+
+
+def _panel(table: Table, first_width: int) -> list[str]:
+    widths = _widths(table, first_width)
+    right = [table.is_numeric(i) for i in range(len(widths))]
+
+    def lines_of(row: Sequence[str], *, bottom: bool = False) -> list[str]:
+        step = -1 if bottom else 1
+        cells = [
+            ([cell] if isinstance(cell, Number) else wrap(cell, width))[::step]
+            for cell, width in zip(row, widths, strict=True)
+        ]
+        lines = []
+        for parts in zip_longest(*cells, fillvalue=""):
+            padding = (
+                " " * (w - display_width(part)) for part, w in zip(parts, widths, strict=True)
+            )
+            padded = (
+                pad + part if to_right else part + pad
+                for part, pad, to_right in zip(parts, padding, right, strict=True)
+            )
+            lines.append((_INDENT + "  ".join(padded)).rstrip())
+        return lines[::step]
+
+    spanner = [_INDENT + " " * (widths[0] + 2) + table.spanner] if table.spanner else []
+    body = [line for row in table.rows for line in lines_of(row)]
+    return [*spanner, *lines_of(table.header, bottom=True), *body]

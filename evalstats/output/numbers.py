@@ -1,0 +1,94 @@
+"""Numbers as readers should see them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import floor, isfinite, isnan, log10
+
+from evalstats.inputs.options import Options
+from evalstats.output.document import Number
+from evalstats.results.estimates import Estimate, TestResult
+from evalstats.support.words import percent
+
+UNDEFINED = "undefined"
+_MOST_DIGITS = 12
+
+
+def digits_for(estimates: Iterable[Estimate]) -> int:
+    """Decimals that show two digits of the narrowest interval's width."""
+    widths = [each.high - each.low for each in estimates]
+    width = min((each for each in widths if isfinite(each) and each > 0), default=0.1)
+    digits = 3 if 0.1 <= width < 0.3 else 1 - floor(log10(width))
+    return min(max(digits, 0), _MOST_DIGITS)
+
+
+def decimal(value: float, digits: int = 3) -> Number:
+    """With up to three more digits where rounding would claim exactly 0 or exactly 1."""
+    if not isfinite(value):
+        return Number(UNDEFINED if isnan(value) else value)
+    for shown in range(digits, digits + 4):
+        if abs(round(value, shown)) not in (0, 1) or abs(value) in (0, 1) or abs(value) > 1:
+            return Number(f"{value + 0.0:.{shown}f}")
+    return Number(f"{round(value, digits) + 0.0:.{digits}f}")
+
+
+def whole(count: float) -> Number:
+    return Number(f"{count:,.0f}")
+
+
+def with_limits(estimate: float, low: float, high: float, digits: int) -> Number:
+    if isnan(estimate) or isnan(low):
+        return decimal(estimate, digits)
+    return Number(f"{decimal(estimate, digits)} [{decimal(low, digits)}, {decimal(high, digits)}]")
+
+
+def cell(result: Estimate, digits: int | None = None) -> Number:
+    digits = digits_for([result]) if digits is None else digits
+    return with_limits(result.estimate, result.low, result.high, digits)
+
+
+def interval_name(confidence_level: float, alternative: str = "two-sided") -> str:
+    return f"{'' if alternative == 'two-sided' else 'one-sided '}{percent(confidence_level)} CI"
+
+
+def interval_phrase(result: Estimate, digits: int) -> str:
+    if isnan(result.low):
+        return "no interval"
+    name = interval_name(result.confidence_level, result.alternative)
+    return f"{name} {decimal(result.low, digits)} to {decimal(result.high, digits)}"
+
+
+@dataclass(frozen=True)
+class PValues:
+    """Journals want "< 0.001"; at a terminal the size of a small p-value is worth seeing."""
+
+    for_journal: bool
+
+    def show(self, pvalue: float, confidence_level: float, is_bound: bool = False) -> Number:
+        alpha = Options(confidence_level).alpha
+        if isnan(pvalue):
+            return Number(UNDEFINED)
+        if self.for_journal and pvalue < 0.001 <= alpha:
+            return Number("< 0.001")
+        is_bound = is_bound and pvalue < 1
+        for extra in range(8):
+            if pvalue < 0.001:
+                text = f"{pvalue:.{2 + extra}g}"
+            else:
+                text = f"{pvalue:.{3 + extra}f}" if pvalue < 1 else "1"
+            # Rounding must not carry a p-value across the threshold, nor tighten a bound.
+            honest_bound = not is_bound or float(text) >= pvalue * (1 - 1e-3)
+            if (float(text) < alpha) == (pvalue < alpha) and honest_bound:
+                break
+        return Number(f"< {text}" if is_bound else text)
+
+    def of(self, test: TestResult, *, adjusted: bool = False) -> Number:
+        pvalue = test.adjusted_pvalue if adjusted else test.pvalue
+        assert pvalue is not None
+        return self.show(pvalue, test.confidence_level, test.pvalue_is_bound)
+
+    def phrase(self, test: TestResult, *, adjusted: bool = False) -> str:
+        return stated(self.of(test, adjusted=adjusted))
+
+
+def stated(shown: str) -> str:
+    return f"p {shown}" if shown.startswith("<") else f"p = {shown}"

@@ -1,0 +1,100 @@
+"""Plots as image files, and the ones that a report shows."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Any
+
+from evalstats.output.plots.confusion import MOST_ANNOTATED_CLASSES, plot_confusion
+from evalstats.output.plots.curves import MOST_CLASS_CURVES, plot_precision_recall, plot_roc
+from evalstats.output.plots.forest import plot_differences, plot_estimates
+from evalstats.output.plots.ranks import plot_ranks
+from evalstats.output.plots.style import Axes, NewFigure
+from evalstats.results.base import Result
+from evalstats.results.comparison import Comparison
+from evalstats.results.evaluation import Evaluation
+from evalstats.results.pairs import Contest
+from evalstats.results.repeated import DatasetsComparison, RunsComparison
+from evalstats.support.errors import InputError, check_choice
+
+Plot = Callable[..., Axes]
+
+IMAGE_ENDINGS = (".png", ".svg", ".pdf")
+PLOTS: dict[str, Plot] = {
+    "roc": plot_roc,
+    "pr": plot_precision_recall,
+    "estimates": plot_estimates,
+    "differences": plot_differences,
+    "confusion": plot_confusion,
+    "ranks": plot_ranks,
+}
+# No dates or random ids, so that the same result gives the same file.
+_METADATA = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+# Journals refuse the Type 3 fonts that matplotlib embeds by default.
+_SETTINGS = {"svg.hashsalt": "evalstats", "pdf.fonttype": 42}
+
+
+@dataclass(frozen=True)
+class ReportFigure:
+    caption: str
+    svg: bytes
+    wide: bool
+
+
+def image(result: Result, plot: str | None, ending: str) -> bytes:
+    plot = plot or _main_plot(result)
+    check_choice(plot, PLOTS, "plot")
+    return _drawn(PLOTS[plot], result, ending, {})[0]
+
+
+def for_report(result: Result) -> Iterator[ReportFigure]:
+    for caption, plot, subject in _report_plots(result):
+        # The reader's browser draws the text, so it does not matter which fonts are installed here.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            svg, width = _drawn(plot, subject, ".svg", {"svg.fonttype": "none"})
+        yield ReportFigure(caption, svg, wide=width > 6)
+
+
+def _main_plot(result: Result) -> str:
+    if isinstance(result, DatasetsComparison):
+        return "ranks"
+    if isinstance(result, Contest | Evaluation):
+        return "differences" if isinstance(result, Contest) and result.differences else "estimates"
+    raise InputError("This result has no plot; save it as text, a table or a report.")
+
+
+def _drawn(
+    plot: Plot, result: Result, ending: str, settings: dict[str, str]
+) -> tuple[bytes, float]:
+    from matplotlib import rc_context
+
+    file, rc = BytesIO(), dict[Any, Any](_SETTINGS | settings)
+    with rc_context(rc):
+        figure = plot(result, ax=NewFigure).figure
+        figure.savefig(
+            file, format=ending[1:], dpi=200, metadata=_METADATA[ending], bbox_inches="tight"
+        )
+    return file.getvalue(), figure.get_figwidth()
+
+
+def _report_plots(result: Result) -> Iterator[tuple[str, Plot, Result]]:
+    if isinstance(result, DatasetsComparison):
+        yield "Mean ranks.", plot_ranks, result
+    if isinstance(result, Contest) and result.differences:
+        yield "Differences between the models.", plot_differences, result
+    if isinstance(result, Evaluation | Comparison | RunsComparison):
+        yield "Estimates with their intervals.", plot_estimates, result
+    if not isinstance(result, Evaluation | Comparison):
+        return
+    models = list(result.models.values()) if isinstance(result, Comparison) else [result]
+    n_scored = sum(model.has_scores for model in models)
+    n_true = sum(size > 0 for size in result.class_sizes.values())
+    if (n_scored and n_true == 2) or (n_scored == 1 and 2 < n_true <= MOST_CLASS_CURVES):
+        yield "ROC curves. The dotted diagonal is chance.", plot_roc, result
+        yield "Precision-recall curves.", plot_precision_recall, result
+    labelled = [model for model in models if model.has_labels]
+    if len(labelled) <= 4 and len(result.class_sizes) <= MOST_ANNOTATED_CLASSES:
+        for model in labelled:
+            yield f"Confusion matrix of {model.name}.", plot_confusion, model

@@ -1,0 +1,166 @@
+"""Forest plots of estimates and of differences."""
+
+from collections.abc import Sequence
+from math import isnan
+
+import numpy as np
+
+from evalstats.output.describe.verdicts import ADJUSTMENT_NAMES, is_adjusted
+from evalstats.output.numbers import cell, digits_for, interval_name
+from evalstats.output.plots import style
+from evalstats.output.plots.style import BLUE, FAINT, INK, Axes, axes_for, literal, wrapped
+from evalstats.results.estimates import Estimate, TestResult
+from evalstats.results.evaluation import Evaluation
+from evalstats.results.pairs import Contest
+from evalstats.results.repeated import DatasetsComparison
+from evalstats.support.errors import InputError
+from evalstats.support.words import capitalised
+
+_MOST_MODELS_GROUPED = 3
+_MOST_PAIRS = 15
+
+
+def plot_estimates(
+    result: Evaluation | Contest, *, metric: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Estimates with their intervals: every metric for up to three models, or else one metric.
+
+    For one metric, a filled marker is a model not shown to be worse than the best.
+    """
+    if not isinstance(result, Evaluation | Contest) or isinstance(result, DatasetsComparison):
+        raise InputError("This plot needs the result of evaluate, compare or compare_runs.")
+    if isinstance(result, Evaluation):
+        estimates = [result[metric]] if metric else list(result.metrics.values())
+        ax = _forest(ax, [capitalised(each.label) for each in estimates], estimates, None)
+        interval = interval_name(result.confidence_level, estimates[0].alternative)
+        ax.set_xlabel(f"Estimate and {interval}")
+        return ax
+    n_models = len(result.estimates[result.primary])
+    if metric is None and n_models <= _MOST_MODELS_GROUPED and len(result.estimates) > 1:
+        return _grouped(ax, result)
+    by_model = result.estimates[result.metric_name(metric)]
+    best = result.best_on(metric)
+    names = sorted(by_model, key=lambda name: -np.nan_to_num(by_model[name].estimate, nan=-np.inf))
+    estimates = [by_model[name] for name in names]
+    marked = bool(best) and n_models > 1
+    ax = _forest(ax, names, estimates, [name in best for name in names] if marked else None)
+    label = f"{capitalised(estimates[0].label)} and {interval_name(result.confidence_level)}"
+    label += "\nFilled: not shown to be worse than the best" if marked else ""
+    ax.set_xlabel(label, **literal(label))
+    return ax
+
+
+def plot_differences(result: Contest, *, metric: str | None = None, ax: Axes | None = None) -> Axes:
+    """Differences with their intervals, with zero and any margin marked.
+
+    Two models get a row for each metric, and more get a row for each pair on one metric; beyond 15
+    pairs, only the leader's. A filled marker is significant, after any adjustment.
+    """
+    if not isinstance(result, Contest) or not result.differences:
+        raise InputError("This plot needs a comparison of two or more models.")
+    name = result.metric_name(metric)
+    tests: Sequence[TestResult] = [each for each in result.differences if each.metric == name]
+    if len(result.estimates[result.primary]) == 2:
+        tests = tests if metric else result.differences
+        rows = [capitalised(each.label) for each in tests]
+        subject = f"{wrapped(tests[0].a)} minus {wrapped(tests[0].b)}"
+    else:
+        if len(tests) > _MOST_PAIRS and result.baseline is None:
+            scores = result.estimates[name]
+            leader = (result.best_on(name) or tuple(scores))[0]
+            tests = [result.difference(leader, other, name) for other in scores if other != leader]
+            tests = sorted(tests, key=lambda test: abs(np.nan_to_num(test.estimate)))
+        rows = [f"{each.a} \N{MINUS SIGN} {each.b}" for each in tests]
+        subject = f"Difference in {tests[0].label}"
+    margins = [each.margin for each in tests]
+    ax = _forest(
+        ax, rows, tests, [each.significant for each in tests], [0.0, *_both_signs(margins)]
+    )
+    ax.axvline(0, color=INK, linewidth=0.8)
+    for row, margin in enumerate(margins):
+        if margin is not None:
+            ax.fill_between(
+                [-margin, margin], row - 0.5, row + 0.5, color="#e6e8eb", linewidth=0, zorder=0
+            )
+    adjusted = f" after {ADJUSTMENT_NAMES[result.adjust]} adjustment" if is_adjusted(result) else ""
+    key = f"Filled: significant{adjusted}" + (". Grey: margin" if any(margins) else "")
+    each = ", each on its own" if is_adjusted(result) else ""
+    label = f"{subject} ({interval_name(result.confidence_level, result.alternative)}{each})\n{key}"
+    ax.set_xlabel(label, **literal(label))
+    return ax
+
+
+def _both_signs(margins: Sequence[float | None]) -> list[float]:
+    return [sign * margin for margin in margins if margin for sign in (-1, 1)]
+
+
+def _forest(
+    ax: Axes | None,
+    rows: Sequence[str],
+    estimates: Sequence[Estimate],
+    filled: Sequence[bool] | None,
+    landmarks: Sequence[float] = (),
+) -> Axes:
+    ax = _frame(ax, rows, estimates, 0.32, landmarks)
+    for row, estimate in enumerate(estimates):
+        face = BLUE if filled is None or filled[row] else "white"
+        _draw(ax, row, estimate, color=BLUE, marker="o", markerfacecolor=face)
+    digits = digits_for(estimates) if len({each.metric for each in estimates}) == 1 else None
+    values = ax.secondary_yaxis("right")
+    texts = [cell(each, digits).replace("-", "\N{MINUS SIGN}") for each in estimates]
+    values.set_yticks(range(len(rows)), texts, fontsize="small")
+    values.tick_params(length=0)
+    values.spines["right"].set_visible(False)
+    return ax
+
+
+def _grouped(ax: Axes | None, result: Contest) -> Axes:
+    models = list(result.estimates[result.primary])
+    groups = list(result.estimates.values())
+    rows = [capitalised(next(iter(group.values())).label) for group in groups]
+    everything = [each for group in groups for each in group.values()]
+    ax = _frame(ax, rows, everything, 0.19 * len(models), ())
+    handles = {}
+    for row, group in enumerate(groups):
+        for i, name in enumerate(models):
+            if name in group:
+                offset = (i - (len(models) - 1) / 2) * 0.66 / len(models)
+                look = {key: style.series(i)[key] for key in ("color", "marker")}
+                handles[name] = _draw(ax, row + offset, group[name], **look)
+        if row % 2:
+            ax.axhspan(row - 0.5, row + 0.5, color="#f3f4f6", linewidth=0, zorder=0)
+    placement = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": len(models)}
+    style.legend(ax, list(handles.values()), [wrapped(name, 22) for name in handles], **placement)
+    ax.set_xlabel(f"Estimate and {interval_name(result.confidence_level)}")
+    return ax
+
+
+def _frame(
+    ax: Axes | None,
+    rows: Sequence[str],
+    estimates: Sequence[Estimate],
+    row_height: float,
+    landmarks: Sequence[float],
+) -> Axes:
+    labels = [wrapped(row, 34) for row in rows]
+    n_lines = max(label.count("\n") for label in labels) + 1
+    ax = axes_for(ax, 7.2, 1.1 + max(row_height, 0.18 * n_lines) * len(rows))
+    values = np.array([*landmarks, *(x for e in estimates for x in (e.low, e.estimate, e.high))])
+    values = values[np.isfinite(values)]
+    if len(values) and np.ptp(values):
+        ax.set_xlim(values.min() - 0.04 * np.ptp(values), values.max() + 0.04 * np.ptp(values))
+    ax.set_ylim(len(rows) - 0.5, -0.5)
+    ax.set_yticks(range(len(rows)), labels, **literal(*labels))
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    ax.locator_params(axis="x", nbins=6)
+    ax.grid(axis="x", color=FAINT, alpha=0.25, linewidth=0.6)
+    return ax
+
+
+def _draw(ax: Axes, y: float, estimate: Estimate, **look: str) -> object:
+    if not isnan(estimate.low):
+        # An unbounded side runs to the edge of the plot.
+        limits = np.clip([estimate.low, estimate.high], *ax.get_xlim())
+        ax.plot(limits, [y, y], color=look["color"], linewidth=1.5, solid_capstyle="butt")
+    return ax.plot([estimate.estimate], [y], linestyle="", markersize=5.5, zorder=3, **look)[0]

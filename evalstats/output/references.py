@@ -1,0 +1,119 @@
+"""The papers that the methods come from."""
+
+from dataclasses import dataclass
+from unicodedata import normalize
+
+from evalstats.support.words import listing
+
+_JASA = "Journal of the American Statistical Association"
+_ANNALS = "The Annals of Statistics"
+_MEDICINE = "Statistics in Medicine"
+
+
+@dataclass(frozen=True)
+class Reference:
+    #: "Surname, Initials", separated by semicolons.
+    authors: str
+    year: int
+    title: str
+    journal: str
+    volume: int
+    pages: str
+
+    @property
+    def surnames(self) -> list[str]:
+        return [author.split(",")[0] for author in self.authors.split("; ")]
+
+    @property
+    def key(self) -> str:
+        ascii_name = normalize("NFKD", self.surnames[0]).encode("ascii", "ignore").decode()
+        return f"{ascii_name.lower()}{self.year}"
+
+    @property
+    def citation(self) -> str:
+        names = self.surnames
+        return f"{' and '.join(names) if len(names) < 3 else names[0] + ' et al.'} {self.year}"
+
+    def __str__(self) -> str:
+        authors = listing(self.authors.split("; "), show=str)
+        return f"{authors} ({self.year}). {self.title}. {self.journal} {self.volume}, {self.pages}."
+
+    def bibtex(self) -> str:
+        fields = {
+            "author": self.authors.replace("; ", " and ").replace("š", r"{\v{s}}"),
+            "title": f"{{{self.title}}}",
+            "journal": self.journal,
+            "year": self.year,
+            "volume": self.volume,
+            "pages": self.pages.replace("-", "--"),
+        }
+        body = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items())
+        return f"@article{{{self.key},\n{body}}}\n"
+
+
+# fmt: off
+REFERENCES = {each.key: each for each in (
+    Reference("Alpaydin, E.", 1999,
+              "Combined 5x2 cv F test for comparing supervised classification learning algorithms",
+              "Neural Computation", 11, "1885-1892"),
+    Reference("Bauer, D. F.", 1972, "Constructing confidence sets using rank statistics",
+              _JASA, 67, "687-690"),
+    Reference("Benjamini, Y.; Hochberg, Y.", 1995,
+              "Controlling the false discovery rate: a practical and powerful approach to multiple "
+              "testing", "Journal of the Royal Statistical Society Series B", 57, "289-300"),
+    Reference("Benjamini, Y.; Yekutieli, D.", 2001,
+              "The control of the false discovery rate in multiple testing under dependency",
+              _ANNALS, 29, "1165-1188"),
+    Reference("Clopper, C. J.; Pearson, E. S.", 1934,
+              "The use of confidence or fiducial limits illustrated in the case of the binomial",
+              "Biometrika", 26, "404-413"),
+    Reference("Cochran, W. G.", 1950, "The comparison of percentages in matched samples",
+              "Biometrika", 37, "256-266"),
+    Reference("DeLong, E. R.; DeLong, D. M.; Clarke-Pearson, D. L.", 1988,
+              "Comparing the areas under two or more correlated receiver operating characteristic "
+              "curves: a nonparametric approach", "Biometrics", 44, "837-845"),
+    Reference("Demšar, J.", 2006, "Statistical comparisons of classifiers over multiple data sets",
+              "Journal of Machine Learning Research", 7, "1-30"),
+    Reference("Efron, B.", 1987, "Better bootstrap confidence intervals", _JASA, 82, "171-185"),
+    Reference("Fagerland, M. W.; Lydersen, S.; Laake, P.", 2013,
+              "The McNemar test for binary matched-pairs data: mid-p and asymptotic are better "
+              "than exact conditional", "BMC Medical Research Methodology", 13, "91"),
+    Reference("Fay, M. P.; Lumbard, K.", 2021,
+              "Confidence intervals for difference in proportions for matched pairs compatible "
+              "with exact McNemar's or sign tests", _MEDICINE, 40, "1147-1159"),
+    Reference("Friedman, M.", 1937,
+              "The use of ranks to avoid the assumption of normality implicit in the analysis of "
+              "variance", _JASA, 32, "675-701"),
+    Reference("Hanley, J. A.; McNeil, B. J.", 1982,
+              "The meaning and use of the area under a receiver operating characteristic (ROC) "
+              "curve", "Radiology", 143, "29-36"),
+    Reference("Holm, S.", 1979, "A simple sequentially rejective multiple test procedure",
+              "Scandinavian Journal of Statistics", 6, "65-70"),
+    Reference("Hommel, G.", 1988,
+              "A stagewise rejective multiple test procedure based on a modified Bonferroni test",
+              "Biometrika", 75, "383-386"),
+    Reference("Korn, E. L.; Graubard, B. I.", 1998,
+              "Confidence intervals for proportions with small expected number of positive counts "
+              "estimated from survey data", "Survey Methodology", 24, "193-201"),
+    Reference("McNemar, Q.", 1947,
+              "Note on the sampling error of the difference between correlated proportions or "
+              "percentages", "Psychometrika", 12, "153-157"),
+    Reference("Nadeau, C.; Bengio, Y.", 2003, "Inference for the generalization error",
+              "Machine Learning", 52, "239-281"),
+    Reference("Obuchowski, N. A.", 1997, "Nonparametric analysis of clustered ROC curve data",
+              "Biometrics", 53, "567-578"),
+    Reference("Rubin, D. B.", 1981, "The Bayesian bootstrap", _ANNALS, 9, "130-134"),
+    Reference("Tango, T.", 1998,
+              "Equivalence test and confidence interval for the difference in proportions for the "
+              "paired-sample design", _MEDICINE, 17, "891-908"),
+    Reference("Welch, B. L.", 1947,
+              "The generalization of Student's problem when several different population variances "
+              "are involved", "Biometrika", 34, "28-35"),
+    Reference("Wilcoxon, F.", 1945, "Individual comparisons by ranking methods",
+              "Biometrics Bulletin", 1, "80-83"),
+    Reference("Wilson, E. B.", 1927,
+              "Probable inference, the law of succession, and statistical inference",
+              _JASA, 22, "209-212"),
+    Reference("Youden, W. J.", 1950, "Index for rating diagnostic tests", "Cancer", 3, "32-35"),
+)}
+# fmt: on
