@@ -136,7 +136,9 @@ def _requested_methods(methods: Methods, wanted: list[str]) -> dict[str, Sequenc
                 f"method (--method) names {metric!r}, which is not computed; add it to metrics= "
                 "(--metric)."
             )
-        requested[canonical_name(metric)] = method if isinstance(method, list | tuple) else [method]
+        requested[canonical_name(metric)] = (
+            method if isinstance(method, list | tuple) else [str(method)]
+        )
     return requested
 
 

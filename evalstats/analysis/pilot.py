@@ -5,7 +5,6 @@ from math import isnan
 from typing import Any
 
 from evalstats.counts.cells import count_cells
-from evalstats.counts.sums import sum_of_squares
 from evalstats.inference.resampling import jackknife
 from evalstats.inference.score_variance import score_statistics
 from evalstats.results.comparison import Comparison
@@ -43,9 +42,7 @@ def read_pilot(pilot: Any, name: str | None) -> Pilot:
             score_statistics(data, data.scores_of(model.name), [metric])[metric.name]
             for model in models
         )
-        assert first.deviations is not None
-        other = second[0].deviations if second else None
-        variance = sum_of_squares(first.deviations - (0.0 if other is None else other))
+        variance = (first - second[0] if second else first).variance
         support = first.support / data.n
     else:
         cells = count_cells(data, *(data.labels_of(model.name) for model in models))

@@ -123,6 +123,12 @@ def average_precision_with_influence(ranking: Ranking) -> tuple[float, Floats]:
     return min(total / n_positive, 1.0), ranking.to_rows(without_positive, without_negative)
 
 
+def average_precision_optimism(ranking: Ranking, estimate: float) -> float:
+    """The upward bias from each positive counting itself in the precision at its own level."""
+    own_share = np.sum(at_level(ranking.tp) / (ranking.tp + ranking.fp)) / ranking.n_positive
+    return float((1 - estimate) * own_share)
+
+
 def _sum_from_here_down(terms: Floats) -> Floats:
     sums = np.empty_like(terms)
     np.cumsum(terms[::-1], out=sums[::-1])

@@ -79,25 +79,21 @@ def _typed(column: TextColumn, na: str | None) -> Any:
     try:
         numbers = as_numbers(column)
     except InputError:
-        if all(
-            is_number(t) or t.casefold() in MISSING_NUMBERS for t in column.coded[1]
-        ) and not any(text.count(".") > 1 for text in column.coded[1]):
+        texts = [text for text in column.coded[1] if text.casefold() not in MISSING_NUMBERS]
+        if all(is_number(text) and text.count(".") < 2 for text in texts):
             raise
-        return _texts(column, na)
+        return _texts(column, na or "missing")
     missing = np.isnan(numbers)
     if missing.all():
-        return _texts(column, na) if np.isin(column.cells[:1], ["None", "null"]).any() else numbers
-    if (
-        spelling(column.cells[np.argmin(missing)]) in ("true", "false")
-        and np.isin(numbers[~missing], (0, 1)).all()
-    ):
+        return _texts(column, na or "missing")
+    present = np.abs(numbers[~missing])
+    if spelling(column.cells[missing.argmin()]) in ("true", "false") and present.max() <= 1:
         return pd.array(numbers, "boolean") if missing.any() else numbers.astype(bool)
-    largest = np.abs(numbers[~missing])
-    if largest.max() >= 2**53 and np.strings.isdigit(column.cells[~missing][largest.argmax()]):
+    if present.max() >= 2**53:
         # Ids this long would merge as floating-point numbers.
-        return _texts(column, "missing")
-    whole = not missing.any() and largest.max() < 2**53 and (numbers == np.floor(numbers)).all()
-    return numbers.astype(np.int64) if whole else numbers
+        is_id = column.cells[~missing][present.argmax()].isdigit()
+        return _texts(column, "missing") if is_id else numbers
+    return numbers.astype(np.int64) if (numbers == np.floor(numbers)).all() else numbers
 
 
 def _has_leading_zeros(column: TextColumn) -> bool:

@@ -27,7 +27,6 @@ DELONG_LOGIT = "logit DeLong"
 DELONG_UNPAIRED = "unpaired DeLong"
 DELONG_UNPAIRED_GUARDED = "unpaired DeLong with small-sample guard"
 JACKKNIFE = "paired jackknife"
-JACKKNIFE_GUARDED = "paired jackknife with small-sample guard"
 
 COCHRAN_Q = "Cochran's Q"
 DELONG_CHI2 = "DeLong chi-square"

@@ -6,7 +6,6 @@ from dataclasses import replace
 from scipy import special
 
 from evalstats.counts.metrics import Metric
-from evalstats.counts.sums import sum_of_squares
 from evalstats.inference import methods
 from evalstats.inference.binomial import wilson
 from evalstats.inference.finding import (
@@ -22,6 +21,7 @@ from evalstats.inputs.options import Options
 
 # A variance this small is rounding error in an exact zero.
 _ZERO_VARIANCE = 1e-28
+_MOST_DF = 1e9
 
 
 def interval_methods(metric: Metric) -> tuple[str, ...]:
@@ -39,15 +39,26 @@ def unseen_variance(support: float) -> float:
 
 
 def guarded_variance(variance: float, support: float) -> float:
-    return max(variance, 0.8 * variance + unseen_variance(support))
+    """For DeLong's test, which it leaves as published from a variance of 1.25 / support**2 up."""
+    return max(variance, 0.75 * variance + 1.25 * unseen_variance(support))
 
 
-def wilson_limits(
-    estimate: float, variance: float, support: float, z: float
-) -> tuple[float, float]:
+def _guarded_for_t(variance: float, support: float) -> float:
+    """A lighter guard, for tests whose degrees of freedom already allow for a noisy variance."""
+    return max(variance, 0.7 * variance + unseen_variance(support) / 2)
+
+
+def _effective_df(statistic: ScoreStatistic, variance: float) -> float:
+    """Satterthwaite's degrees of freedom: few, when a few rows or clusters supply the variance."""
+    # Normal deviations would give 3; clusters, being few, understate their own fourth moment.
+    factor, most = (3, _MOST_DF) if statistic.df is None else (2, statistic.df)
+    return min(max(factor * variance**2 / max(statistic.fourth_moment, 1e-300), 2.0), most)
+
+
+def wilson_limits(statistic: ScoreStatistic, centre: float, z: float) -> tuple[float, float]:
     """Wilson's interval, on the number of binomial trials that would give this variance."""
-    spread = estimate * (1 - estimate) + 3 / (8 * support)
-    return wilson(estimate, spread / (variance + unseen_variance(support)), z)
+    spread = statistic.estimate * (1 - statistic.estimate) + 3 / (8 * statistic.support)
+    return wilson(centre, spread / (statistic.variance + unseen_variance(statistic.support)), z)
 
 
 def score_interval(
@@ -60,10 +71,13 @@ def score_interval(
     if statistic.deviations is None:
         return _untestable(estimate, statistic)
     variance = statistic.variance
-    z = critical_value(options.tail, statistic.df if method == "wilson" else None)
-    reach = z * variance**0.5
+    reach = critical_value(options.tail) * variance**0.5
     if method == "wilson":
-        low, high = wilson_limits(estimate, variance, statistic.support, z)
+        support = statistic.support
+        df = statistic.df and _effective_df(statistic, variance + unseen_variance(support))
+        z = critical_value(options.tail, df)
+        low = wilson_limits(statistic, max(estimate - statistic.optimism, 0.0), z)[0]
+        high = wilson_limits(statistic, estimate, z)[1]
     elif variance < _ZERO_VARIANCE:
         low = high = estimate
     elif method == "delong":
@@ -89,35 +103,32 @@ def score_difference(
     options: Options,
     method: str = "guarded",
 ) -> Finding:
-    estimate = first.estimate - second.estimate
-    if first.deviations is None or second.deviations is None:
-        return _untestable(estimate, first)
-    names = (
-        (methods.DELONG, methods.DELONG_GUARDED)
-        if metric.name == "auc"
-        else (methods.JACKKNIFE, methods.JACKKNIFE_GUARDED)
-    )
-    plain, guarded = (methods.named(name, first.df is not None) for name in names)
-    variance = sum_of_squares(first.deviations - second.deviations)
-    used = variance
-    if method == "guarded" or variance < _ZERO_VARIANCE:
-        used = guarded_variance(variance, first.support)
+    difference = first - second
+    if difference.deviations is None:
+        return _untestable(difference.estimate, difference)
+    variance, support, df = difference.variance, difference.support, difference.df
 
-    def test(variance: float, name: str) -> Finding:
-        finding = wald(estimate, variance, first.df, options.tail, options.alternative, name)
+    def test(variance: float, df: float | None, name: str) -> Finding:
+        name = methods.named(name, difference.df is not None)
+        finding = wald(difference.estimate, variance, df, options.tail, options.alternative, name)
         return settle(finding, -1.0, 1.0, options.alternative)
 
-    if used == variance:
-        return test(variance, plain)
-    finding = test(used, guarded)
-    if variance < _ZERO_VARIANCE:
+    is_flat = variance < _ZERO_VARIANCE
+    if metric.name == "auc" and (df is None or method == "delong"):
+        used = guarded_variance(variance, support) if method == "guarded" or is_flat else variance
+        finding = test(used, df, methods.DELONG if used == variance else methods.DELONG_GUARDED)
+    else:
+        used = _guarded_for_t(variance, support)
+        name = methods.DELONG_GUARDED if metric.name == "auc" else methods.JACKKNIFE
+        finding = test(used, _effective_df(difference, used), name)
+    if is_flat:
         return _after_zero_variance(finding)
-    if metric.name != "auc":
+    if metric.name != "auc" or finding.method.removesuffix(methods.CLUSTERED) == methods.DELONG:
         return finding
-    published = test(variance, plain)
+    published = test(variance, df, methods.DELONG)
     sign = "<" if published.pvalue_is_bound else "="
     return finding.noting(
-        "The small-sample guard widened DeLong's variance; the published test gives "
+        "The small-sample guard makes DeLong's test more cautious; the published test gives "
         f"p {sign} {published.pvalue:.3g}."
     )
 

@@ -1,20 +1,25 @@
 """AUC and average precision, each with a vector whose dot products are its covariances."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from math import nan
 
 import numpy as np
 
 from evalstats.counts.metrics import Metric
-from evalstats.counts.ranks import auc_with_influence, average_precision_with_influence, rank
+from evalstats.counts.ranks import (
+    Ranking,
+    auc_with_influence,
+    average_precision_optimism,
+    average_precision_with_influence,
+    rank,
+)
 from evalstats.counts.sums import snap, sum_of_squares
 from evalstats.inputs.predictions import Predictions
 from evalstats.support.arrays import Flags, Floats
 from evalstats.support.progress import track
 from evalstats.support.words import capitalised
-
-_FORMULAS = {"auc": auc_with_influence, "average_precision": average_precision_with_influence}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +29,34 @@ class ScoreStatistic:
     deviations: Floats | None = None
     #: Rows (or clusters) in the smaller class: one of them can move the estimate by 1/support.
     support: float = 0.0
+    #: One less than the number of clusters, if there are any.
     df: float | None = None
     design_effect: float | None = None
+    #: How many rows each deviation stands for, if not one.
+    counts: Floats | None = None
+    #: How far the estimate tends to exceed the truth.
+    optimism: float = 0.0
     #: Why there are no deviations.
     note: str = ""
 
-    @property
+    @cached_property
     def variance(self) -> float:
         assert self.deviations is not None
         return sum_of_squares(self.deviations)
+
+    @property
+    def fourth_moment(self) -> float:
+        assert self.deviations is not None
+        squares = self.deviations**2
+        return sum_of_squares(squares if self.counts is None else squares / np.sqrt(self.counts))
+
+    def __sub__(self, other: "ScoreStatistic") -> "ScoreStatistic":
+        """The paired difference on the same rows."""
+        deviations = None
+        if self.deviations is not None and other.deviations is not None:
+            deviations = self.deviations - other.deviations
+        estimate = self.estimate - other.estimate
+        return replace(self, estimate=estimate, deviations=deviations, design_effect=None)
 
 
 def score_statistics(
@@ -50,13 +74,31 @@ def score_statistics(
         return _one_against_rest(data, scores, metrics)
     is_positive = data.truth == data.require_positive()
     ranking = rank(scores, is_positive, data.counts)
-    units = _units(data, is_positive), _units(data, ~is_positive)
+    support = min(_units(data, is_positive), _units(data, ~is_positive))
     results = {}
     for metric in metrics:
-        estimate, influence = _FORMULAS[metric.name](ranking)
+        estimate, optimism, influence = _of_class(data, metric, ranking, is_positive)
         strata = is_positive if metric.name == "auc" else None
-        results[metric.name] = _statistic(data, metric, estimate, influence, min(units), strata)
+        statistic = _statistic(data, metric, estimate, influence, support, strata)
+        results[metric.name] = replace(statistic, optimism=optimism)
     return results
+
+
+def _of_class(
+    data: Predictions, metric: Metric, ranking: Ranking, is_positive: Flags
+) -> tuple[float, float, Floats]:
+    """The estimate, its optimism, and each row's influence."""
+    if metric.name == "auc":
+        estimate, influence = auc_with_influence(ranking)
+        return estimate, 0.0, influence
+    estimate, influence = average_precision_with_influence(ranking)
+    if data.groups is not None:
+        # Leaving out a cluster also shrinks its classes, as in the delete-one-cluster jackknife.
+        side = 2 * data.groups.astype(np.intp) + is_positive
+        sizes = np.bincount(side, data.counts).take(side)
+        left = 1 - sizes / np.where(is_positive, ranking.n_positive, ranking.n_negative)
+        np.divide(influence, left, out=influence, where=left > 0)
+    return estimate, average_precision_optimism(ranking, estimate), influence
 
 
 def _one_against_rest(
@@ -66,7 +108,7 @@ def _one_against_rest(
     shares = data.class_sizes[present] / data.n
     weighted = metrics[0].average == "weighted"
     weights = shares if weighted else np.full(len(present), 1 / len(present))
-    by_class = np.empty((len(metrics), len(present)))
+    by_class, optimism = np.empty((2, len(metrics), len(present)))
     influences = np.zeros((len(metrics), len(data.truth)))
     units = np.empty(len(present))
     for column, code in enumerate(track(present, "Ranking classes")):
@@ -74,20 +116,23 @@ def _one_against_rest(
         ranking = rank(scores[:, column], is_positive, data.counts)
         units[column] = min(_units(data, is_positive), _units(data, ~is_positive))
         for i, metric in enumerate(metrics):
-            by_class[i, column], influence = _FORMULAS[metric.name](ranking)
+            by_class[i, column], optimism[i, column], influence = _of_class(
+                data, metric, ranking, is_positive
+            )
             if metric.name == "auc" and units[column] > 1:
                 influence *= _class_scale(data.class_sizes[code], data.n, is_positive)
             influences[i] += weights[column] * influence
-    support = 1 / np.max(weights / units) if units.min() > 1 else 1
+    support = float(1 / np.max(weights / units)) if units.min() > 1 else 1.0
     if data.n_groups is not None:
         support = min(support, data.n_groups)
     results = {}
-    for metric, values, influence in zip(metrics, by_class, influences, strict=True):
-        estimate = min(float(np.sum(weights * values)), 1.0)
+    for i, metric in enumerate(metrics):
+        estimate = min(float(np.sum(weights * by_class[i])), 1.0)
         if weighted:
             # The weights are estimated too.
-            influence += (values - estimate)[np.searchsorted(present, data.truth)] / data.n
-        results[metric.name] = _statistic(data, metric, estimate, influence, support, None)
+            influences[i] += (by_class[i] - estimate)[np.searchsorted(present, data.truth)] / data.n
+        statistic = _statistic(data, metric, estimate, influences[i], support, None)
+        results[metric.name] = replace(statistic, optimism=float(np.sum(weights * optimism[i])))
     return results
 
 
@@ -128,7 +173,10 @@ def _statistic(
     if data.counts is not None:
         influence *= np.sqrt(data.counts)
     if clusters is None or data.n_groups is None:
-        return ScoreStatistic(estimate, influence, support)
+        return ScoreStatistic(estimate, influence, support, counts=data.counts)
+    if metric.name == "average_precision":
+        # The jackknife's factor is (G - 1) / G, where a sum of influences takes G / (G - 1).
+        clusters *= (data.n_groups - 1) / data.n_groups
     row_variance = sum_of_squares(influence)
     effect = sum_of_squares(clusters) / row_variance if row_variance > 1e-28 else None
     return ScoreStatistic(estimate, clusters, support, data.n_groups - 1, effect)

@@ -1,0 +1,1 @@
+"""How often the intervals cover the truth: `python -m benchmarks.coverage`."""

@@ -1,0 +1,116 @@
+"""The intervals under study, each through the public API, and the usual ones beside them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import evalstats as es
+
+# 1,000 resamples leave the same share beyond a 95% limit as the default 9,999, in a tenth the time.
+N_RESAMPLES = 1_000
+N_SCORE_RESAMPLES = 200
+FORMS = {
+    "95%": {},
+    "90%": {"confidence_level": 0.90},
+    "99%": {"confidence_level": 0.99},
+    "lower 95%": {"alternative": "greater"},
+    "upper 95%": {"alternative": "less"},
+}
+EXACT = ("accuracy", "recall", "specificity")
+
+
+class Interval(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+    pvalue: float = np.nan
+
+
+def metrics_of(setting):
+    """The first two are also checked at other levels and one-sided."""
+    if setting.has_scores:
+        return ("auc", "average_precision")
+    if len(setting.shares) > 2:
+        return ("mcc", "f1", "kappa", "precision", "recall")
+    others = () if setting.clusters else ("kappa", "balanced_accuracy", "specificity")
+    return ("mcc", "f1", "accuracy", "precision", "recall", *others)
+
+
+def is_exact(setting, metric):
+    exact = EXACT if len(setting.models) == 2 else (*EXACT, "precision")
+    return len(setting.shares) == 2 and metric in exact
+
+
+def ours(setting, metrics, sample, seed, **options):
+    truth, outputs, groups = sample
+    options |= {"groups": groups, "labels": range(len(setting.shares))}
+    if not setting.has_scores:
+        options |= {"n_resamples": N_RESAMPLES, "rng": seed}
+    if not setting.has_scores and len(metrics) == 1 and not is_exact(setting, metrics[0]):
+        call = es.bootstrap_ci if len(outputs) == 1 else es.bootstrap_test
+        results = [call(truth, *outputs, metrics[0], **options)]
+    elif len(outputs) == 1:
+        given = {"y_score" if setting.has_scores else "y_pred": outputs[0]}
+        results = es.evaluate(truth, **given, metrics=metrics, **options).metrics.values()
+    else:
+        given = {"y_score" if setting.has_scores else "y_pred": dict(enumerate(outputs))}
+        results = es.compare(truth, **given, metrics=metrics, **options).differences
+    return {
+        each.metric: Interval(each.estimate, each.low, each.high, getattr(each, "pvalue", np.nan))
+        for each in results
+    }
+
+
+def usual(setting, metrics, sample, seed):
+    """The percentile bootstrap, of clusters if there are any; for plain AUC, DeLong's interval."""
+    if not setting.has_scores:
+        return ours(setting, metrics, sample, seed, method=dict.fromkeys(metrics, "percentile"))
+    intervals = _bootstrap_scores(sample, np.random.default_rng(seed))
+    if not setting.clusters:
+        intervals |= ours(setting, ["auc"], sample, seed, method={"auc": "delong"})
+    return intervals
+
+
+def _bootstrap_scores(sample, rng):
+    truth, outputs, groups = sample
+    groups = np.arange(len(truth)) if groups is None else groups
+    n_groups = groups.max() + 1
+    picks = rng.integers(n_groups, size=(n_groups, N_SCORE_RESAMPLES)) * N_SCORE_RESAMPLES
+    times = np.bincount((picks + np.arange(N_SCORE_RESAMPLES)).ravel(), minlength=picks.size)
+    weights = times.reshape(picks.shape).astype(np.float32)[groups]
+    # The first column is the sample itself.
+    weights[:, 0] = 1
+    first, *second = (_macro_average(truth, scores, weights) for scores in outputs)
+    intervals = {}
+    for metric, values in zip(("auc", "average_precision"), first - sum(second), strict=True):
+        defined = values[1:][np.isfinite(values[1:])]
+        limits = np.quantile(defined, [0.025, 0.975]) if len(defined) else (np.nan, np.nan)
+        intervals[metric] = Interval(values[0], *limits)
+    return intervals
+
+
+def _macro_average(truth, scores, weights):
+    if scores.ndim == 1:
+        return _weighted_scores(truth == 1, scores, weights)
+    by_class = [_weighted_scores(truth == k, scores[:, k], weights) for k in np.unique(truth)]
+    return np.ma.masked_invalid(by_class).mean(axis=0).filled(np.nan)
+
+
+def _weighted_scores(is_positive, scores, weights):
+    """AUC and average precision for each column of row weights."""
+
+    def at_or_above(rows, side):
+        order = np.flatnonzero(rows)[np.argsort(-scores[rows])]
+        running = np.zeros((len(order) + 1, weights.shape[1]), weights.dtype)
+        np.cumsum(weights[order], axis=0, out=running[1:])
+        ends = (np.searchsorted(-scores[order], -scores[is_positive], each) for each in side)
+        return running[-1], *(running[each] for each in ends)
+
+    n_positive, tp = at_or_above(is_positive, ["right"])
+    n_negative, fp, above = at_or_above(~is_positive, ["right", "left"])
+    own = weights[is_positive]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        auc = 1 - np.sum(own * (fp + above), axis=0) / (2 * n_positive * n_negative)
+        return np.array(
+            [auc, np.sum(own * tp / np.maximum(tp + fp, 1), axis=0) / n_positive], float
+        )
