@@ -11,7 +11,11 @@ from evalstats.cli.main import main
 
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile(
-    "quick", derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
 

@@ -28,9 +28,13 @@ def discordant(wins, losses, n):
 
 def labelled(seed, n=80, n_classes=2, accuracies=(0.85, 0.7)):
     rng = np.random.default_rng(seed)
-    truth = rng.permutation(np.r_[np.arange(2 * n_classes) % n_classes, rng.integers(n_classes, size=n - 2 * n_classes)])
+    truth = rng.permutation(
+        np.r_[np.arange(2 * n_classes) % n_classes, rng.integers(n_classes, size=n - 2 * n_classes)]
+    )
     wrong = [(truth + rng.integers(1, n_classes, n)) % n_classes for _ in accuracies]
-    return truth, *(np.where(rng.random(n) < a, truth, w) for a, w in zip(accuracies, wrong, strict=True))
+    return truth, *(
+        np.where(rng.random(n) < a, truth, w) for a, w in zip(accuracies, wrong, strict=True)
+    )
 
 
 def scored(seed, n=60, shifts=(1.5, 0.7), digits=1):

@@ -69,11 +69,17 @@ def test_sms_scores(sms):
 
 @pytest.mark.parametrize(
     ("method", "pvalue"),
-    [("exact", 9.6244250878e-08), ("chi2-corrected", 3.03154618726e-07), ("chi2", 1.5250260174e-07)],
+    [
+        ("exact", 9.6244250878e-08),
+        ("chi2-corrected", 3.03154618726e-07),
+        ("chi2", 1.5250260174e-07),
+    ],
 )
 def test_sms_mcnemar(sms, method, pvalue):
     models = {"nb": sms.predict_type}, {"knn": sms.p_spam}
-    result = es.compare(sms.actual_type, *models, threshold=0.03, method={"accuracy": method}, **SPAM)
+    result = es.compare(
+        sms.actual_type, *models, threshold=0.03, method={"accuracy": method}, **SPAM
+    )
     test = result.difference("nb", "knn")
     assert (test.discordant, test.pvalue, test.verdict) == ((51, 10), exactly(pvalue), "better")
     if method == "exact":
@@ -153,7 +159,10 @@ def test_data_sets(data, run):
     file = data / "folds" / "accuracies.csv"
     means = pd.read_csv(file).drop(columns="run").groupby("dataset").mean()
     ranks = {"aode": 2.4717, "hnb": 2.6604, "j48gr": 2.9340, "j48": 3.2547, "nbc": 3.6792}
-    for result in (es.compare_datasets(means).to_dict(), run("datasets", file, "--format json").json):
+    for result in (
+        es.compare_datasets(means).to_dict(),
+        run("datasets", file, "--format json").json,
+    ):
         omnibus = result["omnibus"]["statistic"], result["omnibus"]["pvalue"]
         assert omnibus == exactly((20.2414800389, 0.000447457864), 1e-8)
         assert result["ranks"] == approx(ranks, abs=5e-5)

@@ -74,7 +74,10 @@ def test_the_guard_names_itself_and_the_published_pvalue():
 @pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])
 @pytest.mark.parametrize("groups", [None, [0, 1, 2, 3, 4] * 2])
 def test_a_model_against_itself(alternative, groups):
-    labels, options = [int(score > 5) for score in A], {"alternative": alternative, "groups": groups}
+    labels, options = (
+        [int(score > 5) for score in A],
+        {"alternative": alternative, "groups": groups},
+    )
     tests = [es.delong_test(Y, A, A, **options)]
     for method in ("exact", "midp", "chi2", "chi2-corrected"):
         tests.append(es.mcnemar_test(Y, labels, labels, method=method, **options))
@@ -127,7 +130,9 @@ def test_a_class_only_predicted():
     assert any("2 is predicted but never true" in note for note in result.notes)
 
 
-@pytest.mark.parametrize(("right", "wrong", "pvalue"), [(280, 240, 0.00712954), (90, 10, 1.12793e-33)])
+@pytest.mark.parametrize(
+    ("right", "wrong", "pvalue"), [(280, 240, 0.00712954), (90, 10, 1.12793e-33)]
+)
 def test_far_tails(right, wrong, pvalue):
     result = es.nir_test(*from_table(right, wrong, wrong, right))
     assert result.pvalue == approx(pvalue, rel=1e-5, abs=0)
@@ -147,7 +152,10 @@ def test_huge_counts_do_not_overflow():
 @pytest.mark.parametrize(
     "convert",
     [
-        *(lambda v, t=dtype: np.array(v, t) for dtype in ("u1", "i1", "u8", "f2", "f4", ">i4", object)),
+        *(
+            lambda v, t=dtype: np.array(v, t)
+            for dtype in ("u1", "i1", "u8", "f2", "f4", ">i4", object)
+        ),
         *(lambda v, t=dtype: pd.Series(v, dtype=t) for dtype in ("Int64", "category", "uint8")),
         lambda values: np.array(values)[:, None],
         lambda values: pd.DataFrame({"column": values}),
@@ -157,7 +165,9 @@ def test_huge_counts_do_not_overflow():
 )
 def test_shapes_and_number_types(convert):
     labels = [0, 0, 0, 1, 1, 0, 1, 1, 1, 1]
-    assert es.evaluate(*map(convert, (Y, labels, A))).to_dict() == es.evaluate(Y, labels, A).to_dict()
+    assert (
+        es.evaluate(*map(convert, (Y, labels, A))).to_dict() == es.evaluate(Y, labels, A).to_dict()
+    )
 
 
 @pytest.mark.parametrize("classes", [(False, True), (-1, 1), ("ham", "spam"), ("spam", "ham")])

@@ -32,14 +32,14 @@ class Command(NamedTuple):
 COMMANDS = {
     "evaluate": Command(
         "one model's metrics, with intervals and tests against guessing",
-        "FILE... --truth COLUMN [--pred COLUMN] [--score COLUMN]",
+        "FILE... --truth COLUMN --pred|--score COLUMN",
         "test.csv --truth label --positive spam --pred guess",
         predictions.set_up_evaluate,
         predictions.run_evaluate,
     ),
     "compare": Command(
         "whether one model beats another on the same rows",
-        "FILE... --truth COLUMN --pred|--score [NAME=]COLUMN ...",
+        "FILE... --truth COLUMN --pred|--score COLUMN",
         "test.csv --truth y --score old=p1 --score new=p2\n"
         "test.csv --truth y --pred big --pred small \\\n"
         "      --baseline big --margin 0.01 --require non-inferior\n"
@@ -107,7 +107,7 @@ def build_parser() -> ArgumentParser:
         subparser = subparsers.add_parser(
             name,
             help=command.purpose,
-            usage=f"%(prog)s {command.usage} [options]",
+            usage=f"%(prog)s {command.usage} ...",
             description=f"{command.purpose.capitalize()}.\n\nexamples:\n{examples}",
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,

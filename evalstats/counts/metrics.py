@@ -184,7 +184,7 @@ def _dot(first: Floats, second: Floats) -> Any:
 def _average(by_class: Floats, true: Floats, weighted: bool) -> Floats:
     """Average over the classes in the truth. A resample may lose a class; it is then left out."""
     plain = _dot(by_class, true) / true.sum(axis=-1) if weighted else by_class.mean(axis=-1)
-    if true.min() > 0 and np.isfinite(plain).all():
+    if true.min(initial=1) > 0 and np.isfinite(plain).all():
         return np.asarray(plain)
     counted = (true > 0) & np.isfinite(by_class)
     weights = np.where(counted, true if weighted else 1.0, 0.0)

@@ -111,6 +111,8 @@ def average_precision_with_influence(ranking: Ranking) -> tuple[float, Floats]:
     without_positive = _sum_from_here_down(terms)
     terms = tp - 1
     terms /= called_less_one
+    # A row alone at the top takes its whole precision with it.
+    terms[0] = 1 if called[0] == 1 else terms[0]
     without_positive += terms
     without_positive -= total / n_positive
     without_positive /= -max(n_positive - 1, 1)

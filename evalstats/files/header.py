@@ -39,21 +39,17 @@ def find_header(rows: Sequence[Row], expected: Collection[str]) -> int | None:
         return None
     usual = max(Counter(filled.values()).most_common(), key=lambda item: item[::-1])[0]
     # A header may be one short of the rows, where an index column has no name.
-    full = [i for i, count in filled.items() if count >= max(usual - 1, min(usual, 2))]
+    full = [
+        i
+        for i, count in filled.items()
+        if count >= usual or (count == usual - 1 and (count > 1 or not rows[i][0].strip()))
+    ]
     best = max(filled, key=lambda i: (n_expected(rows[i], expected), i in full))
     if n_expected(rows[best], expected):
         return best
-    first = next(iter(filled))
-    if first not in full and _is_lone_heading(rows[first], rows[full[0]]):
-        return first
     while len(full) > 2 and _is_title(rows, full):
         full = full[1:]
     return full[0]
-
-
-def _is_lone_heading(first: Row, second: Row) -> bool:
-    """One heading, over an unnamed index and one column of values."""
-    return len(second) == 2 and not first[0].strip() and is_number(second[0])
 
 
 def _is_title(rows: Sequence[Row], full: Sequence[int]) -> bool:

@@ -48,7 +48,7 @@ def at_least(hits: Any, misses: Any, rate: Any) -> Any:
 def sampling_error(hits: Floats, trials: Floats) -> Mean | None:
     """`hits` and `trials` are totals, or arrays with a total for each cluster."""
     if np.ndim(hits):
-        return clustered_mean(hits, float(hits.sum()), trials)
+        return clustered_mean(hits, float(hits.sum()), trials, paired=False)
     return independent_mean(float(hits), float(hits), float(trials))
 
 

@@ -54,12 +54,15 @@ def bootstrap(
     cells: Cells, metrics: Sequence[Metric], options: Options, method: str = "smoothed"
 ) -> list[Finding]:
     """One model's metrics, or with two models in `cells` their differences. All must be defined."""
+    is_symmetric = False
     if len(cells.predicted) == 2:
         swapped = cells.swapped()
+        forward, backward = _fingerprint(cells), _fingerprint(swapped)
         # Resample in one fixed orientation, so that swapping the models mirrors the result.
-        if _fingerprint(swapped) < _fingerprint(cells):
+        if backward < forward:
             mirrored = options.towards(MIRRORED[options.alternative])
             return [each.swapped() for each in bootstrap(swapped, metrics, mirrored, method)]
+        is_symmetric = forward == backward
     name = methods.named(methods.BOOTSTRAP[method], cells.by_group is not None)
     estimates = resampling.metric_values(metrics, cells.totals)
     if len(cells.predicted) == 2:
@@ -76,6 +79,9 @@ def bootstrap(
             continue
         if cells.models_agree:
             finding = replace(finding, pvalue=1.0, pvalue_is_bound=False)
+        if is_symmetric:
+            reach = (finding.high - finding.low) / 2
+            finding = replace(finding, low=-reach, high=reach)
         span = 1 - metric.lowest
         finding = replace(finding, statistic=finding.estimate)
         findings.append(settle(finding, -span, span, options.alternative))
@@ -110,7 +116,9 @@ def _smoothed(
         if not by_cluster.weights[i].all() and not _classes_recur(cells):
             findings.append(without_interval(estimate, name, TOO_FEW_CLUSTERS))
             continue
-        inflation = inflate(by_cluster.deviations[i], row_variances[i], sizes)
+        inflation = inflate(
+            by_cluster.deviations[i], row_variances[i], sizes, paired=len(cells.predicted) == 2
+        )
         assert inflation.df is not None
         (draws,) = _smoothed_draws(
             cells.deflated(inflation.factor),

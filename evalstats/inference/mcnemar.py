@@ -40,7 +40,7 @@ def mcnemar(
     b, c, n = float(wins.sum()), float(losses.sum()), float(rows.sum())
     estimate = (b - c) / n
     error = (
-        clustered_mean(wins - losses, b + c, rows)
+        clustered_mean(wins - losses, b + c, rows, paired=True)
         if clustered
         else independent_mean(b - c, b + c, n)
     )

@@ -3,7 +3,6 @@
 CLOPPER_PEARSON = "Clopper-Pearson"
 WILSON = "Wilson"
 EXACT_BINOMIAL = "exact binomial"
-F1_FROM_JACCARD = "Clopper-Pearson on the Jaccard index"
 
 MCNEMAR = {
     "exact": "exact McNemar",

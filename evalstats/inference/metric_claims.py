@@ -76,9 +76,9 @@ def _small_sample_variance(support: int) -> float:
 
 
 def largest_pvalue(first: Uncertain, second: Uncertain, support: int) -> float:
-    """At the largest standard errors, and a correlation of -1."""
+    """At the largest standard errors, a correlation of -1, and Student's t on the smaller class."""
     variance = (first.largest_error + second.largest_error) ** 2 + _small_sample_variance(support)
-    return 2 * upper_tail(_smallest_gap(first, second) / variance**0.5)
+    return 2 * upper_tail(_smallest_gap(first, second) / variance**0.5, support - 1)
 
 
 def assumed_pvalue(first: Uncertain, second: Uncertain, correlation: float) -> float:

@@ -43,16 +43,18 @@ def guarded_variance(variance: float, support: float) -> float:
     return max(variance, 0.75 * variance + 1.25 * unseen_variance(support))
 
 
-def _guarded_for_t(variance: float, support: float) -> float:
+def _guarded_for_t(variance: float, support: float, metric: Metric) -> float:
     """A lighter guard, for tests whose degrees of freedom already allow for a noisy variance."""
-    return max(variance, 0.7 * variance + unseen_variance(support) / 2)
+    share = 0.5 if metric.name == "auc" else 1.0
+    return max(variance, 0.7 * variance + share * unseen_variance(support))
 
 
-def _effective_df(statistic: ScoreStatistic, variance: float) -> float:
+def _effective_df(statistic: ScoreStatistic, variance: float, metric: Metric) -> float:
     """Satterthwaite's degrees of freedom: few, when a few rows or clusters supply the variance."""
-    # Normal deviations would give 3; clusters, being few, understate their own fourth moment.
-    factor, most = (3, _MOST_DF) if statistic.df is None else (2, statistic.df)
-    return min(max(factor * variance**2 / max(statistic.fourth_moment, 1e-300), 2.0), most)
+    # Normal deviations give 3. Obuchowski's, unlike the jackknife's, understate a large cluster.
+    factor = 2 if metric.name == "auc" else 3
+    df = factor * variance**2 / max(statistic.fourth_moment, 1e-300)
+    return min(max(df, 2.0), statistic.df or _MOST_DF)
 
 
 def wilson_limits(statistic: ScoreStatistic, centre: float, z: float) -> tuple[float, float]:
@@ -74,7 +76,7 @@ def score_interval(
     reach = critical_value(options.tail) * variance**0.5
     if method == "wilson":
         support = statistic.support
-        df = statistic.df and _effective_df(statistic, variance + unseen_variance(support))
+        df = statistic.df and _effective_df(statistic, variance + unseen_variance(support), metric)
         z = critical_value(options.tail, df)
         low = wilson_limits(statistic, max(estimate - statistic.optimism, 0.0), z)[0]
         high = wilson_limits(statistic, estimate, z)[1]
@@ -118,9 +120,9 @@ def score_difference(
         used = guarded_variance(variance, support) if method == "guarded" or is_flat else variance
         finding = test(used, df, methods.DELONG if used == variance else methods.DELONG_GUARDED)
     else:
-        used = _guarded_for_t(variance, support)
+        used = _guarded_for_t(variance, support, metric)
         name = methods.DELONG_GUARDED if metric.name == "auc" else methods.JACKKNIFE
-        finding = test(used, _effective_df(difference, used), name)
+        finding = test(used, _effective_df(difference, used, metric), name)
     if is_flat:
         return _after_zero_variance(finding)
     if metric.name != "auc" or finding.method.removesuffix(methods.CLUSTERED) == methods.DELONG:

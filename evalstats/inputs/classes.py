@@ -50,7 +50,7 @@ def find_classes(
                     f"{_holds(truth)}, but {_holds(prediction)}; code both the same way, and "
                     f"pass scores as y_score (--score). {_IF_INTENDED}"
                 )
-    if declared is not None and len(declared) == 2:
+    if declared is not None and len(declared) <= MAX_CLASSES:
         classes = declared
     return in_order(classes)
 

@@ -13,6 +13,7 @@ from evalstats.inference.adjust import adjust_pvalues, judge
 from evalstats.inference.per_class import CLASS_METRICS, per_class_differences
 from evalstats.inputs.predictions import Predictions
 from evalstats.results import rows
+from evalstats.results.base import Named
 from evalstats.results.estimates import Estimate, TestResult
 from evalstats.results.evaluation import Evaluation, OnTestSet
 from evalstats.results.pairs import Contest
@@ -31,10 +32,12 @@ class Comparison(OnTestSet, Contest):
     @cached_property
     def estimates(self) -> Mapping[str, Mapping[str, Estimate]]:
         """Each metric's estimate for each model that has it."""
-        return {
-            metric: {name: model[metric] for name, model in self.models.items() if metric in model}
+        models = self.models.items()
+        by_metric = {
+            metric: Named({name: each[metric] for name, each in models if metric in each}, "model")
             for metric in self._families
         }
+        return Named(by_metric, "metric")
 
     def metric_name(self, metric: str | None) -> str:
         return super().metric_name(metric and canonical_name(metric))

@@ -1,0 +1,184 @@
+"""How the command finds, types and pairs the columns of its files."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import labelled
+
+import evalstats as es
+
+TRUTH, A, B = labelled(1, 40)
+ROWS = pd.DataFrame({"id": [f"{i:03}" for i in range(40)], "y": TRUTH, "a": A, "b": B})
+EXPECTED = es.compare(TRUTH, {"a": A, "b": B}).to_dict()["differences"]
+MODELS = "--truth y --pred a --pred b --format json"
+ONE = "evaluate t.csv --truth y --pred p --format json"
+
+
+def save(**tables):
+    for name, table in tables.items():
+        content = table if isinstance(table, str) else table.to_csv(index=False)
+        Path(f"{name}.csv").write_text(content, "utf-8")
+
+
+def shuffled(table):
+    return table.sample(frac=1, random_state=1).iloc[:, ::-1]
+
+
+def test_files_join_by_id_in_any_order(run):
+    save(
+        t=ROWS[["id", "y"]],
+        a=shuffled(ROWS[["id", "a"]]),
+        b=ROWS[["id", "b"]][::-1].rename(columns=str.upper),
+    )
+    assert run("compare t.csv a.csv b.csv --id id", MODELS).json["differences"] == EXPECTED
+
+
+def test_ids_that_do_not_match(run):
+    wrong = ROWS[["id", "b"]].replace({"007": "7", "008": "8"})
+    save(t=ROWS[["id", "y", "a"]], b=wrong)
+    message = run("compare t.csv b.csv --id id", MODELS).refusal
+    assert "2 missing ids ('007' and '008') and 2 extra ids ('7' and '8')" in message
+    save(b=ROWS[["id", "b"]].replace("007", "001"))
+    assert (
+        "1 duplicate id in column 'id' ('001')"
+        in run("compare t.csv b.csv --id id", MODELS).refusal
+    )
+
+
+@pytest.mark.parametrize(
+    ("key", "message"), [("id", "--id id"), ("message", "--id message"), ("", "unnamed index")]
+)
+def test_pairing_by_position_is_refused_when_rows_are_out_of_step(run, key, message):
+    rows = ROWS.rename(columns={"id": key})
+    save(t=rows[[key, "y", "a"]], b=rows[[key, "b"]][::-1])
+    assert message in run("compare t.csv b.csv", MODELS).refusal
+    save(b=rows[[key, "b"]])
+    result = run("compare t.csv b.csv", MODELS).json
+    assert result["differences"] == EXPECTED and "by position" in result["notes"][0]
+    save(b=rows[[key, "b"]][1:])
+    assert "40 rows but b.csv has 39" in run("compare t.csv b.csv", MODELS).refusal
+
+
+def test_r_and_pandas_number_their_rows_differently(run):
+    save(t=ROWS[["y", "a"]].to_csv(), b=ROWS[["b"]].set_axis(range(1, 41)).to_csv())
+    assert run("compare t.csv b.csv", MODELS).json["differences"] == EXPECTED
+
+
+def test_empty_rows_cannot_shift_single_columns(run):
+    save(t="y\n1\n\n0\n1\n", p="p\n1\n0\n\n1\n")
+    assert "empty rows in different places" in run(ONE.replace("t.csv", "t.csv p.csv")).refusal
+
+
+def test_a_column_in_several_files(run):
+    save(
+        a=ROWS[["y", "a"]].rename(columns={"a": "p"}), b=ROWS[["y", "b"]].rename(columns={"b": "p"})
+    )
+    command = "compare a.csv b.csv --truth y --format json"
+    for models in ("--pred a:p --pred b:p", "--pred *:p", "--pred a=a.csv:p --pred b=b.csv:P"):
+        assert run(command, models).json["differences"] == EXPECTED
+    assert "write a:p or b:p" in run(command, "--pred x=p --pred b:p").refusal
+    save(b=ROWS[["y", "b"]].rename(columns={"b": "p"})[::-1])
+    assert "'y' is in several files, and differs" in run(command, "--pred *:p").refusal
+
+
+def test_long_files(run):
+    long = ROWS.melt(["id", "y"], var_name="model", value_name="p")
+    long = pd.concat([long[:1], shuffled(long[1:])])
+    command = "--truth y --pred p --model-column model --format json"
+    save(long=long, bare=long.drop(columns="y"), t=ROWS[["id", "y"]])
+    for files in ("long.csv", "t.csv bare.csv"):
+        assert run("compare", files, command, "--id id").json["differences"] == EXPECTED
+    assert "--id id" in run("compare long.csv", command).refusal
+    save(long=long[:-1])
+    assert " id (" in run("compare long.csv", command, "--id id").refusal
+
+
+def test_harness_files_of_right_and_wrong(run):
+    for name in "ab":
+        marks = pd.DataFrame(
+            {"doc_id": range(40), "acc": 1.0 * (ROWS[name] == TRUTH), "doc": [{"q": "?"}] * 40}
+        )
+        shuffled(marks).to_json(f"{name}.jsonl", orient="records", lines=True)
+    result = run("compare a.jsonl b.jsonl --id doc_id --correct *:acc --format json").json
+    assert result["differences"] == EXPECTED[:1]
+
+
+@pytest.mark.parametrize(
+    ("truth", "predicted", "positive"),
+    [
+        (("0", "1"), ("0.0", "1.0"), ""),
+        (("0", "1"), ("0.000000000000000000e+00", "1.000000000000000000e+00"), ""),
+        (("FALSE", "TRUE"), ("false", "True"), ""),
+        (("FALSE", "TRUE"), ("0", "1"), "--positive true"),
+        (("1", "2"), ("1.0", "2.0"), "--positive 2"),
+        (("None", "Severe"), ("None", "Severe"), "--positive severe"),
+        (("ham", "spam"), ("HAM", "Spam"), "--positive spam"),
+        (("01", "10"), ("1", "10"), "--positive 10"),
+        (("EU", "NA"), ("EU", "NA"), "--positive NA --na label"),
+    ],
+)
+def test_spellings_of_a_class(run, truth, predicted, positive):
+    save(t=pd.DataFrame({"y": np.array(truth)[TRUTH], "p": np.array(predicted)[A]}))
+    result = run(ONE, positive).json
+    assert result["models"]["p"]["metrics"]["f1"]["low"] == es.bootstrap_ci(TRUTH, A, "f1").low
+    if "ham" in truth:
+        assert "'Spam' as 'spam'" in result["notes"][0]
+
+
+def test_two_cases_in_one_column_are_refused_unless_listed(run):
+    save(t="y,p\na,a\nA,A\nb,a\n")
+    assert "'A' and 'a' differ only in case" in run(ONE).refusal
+    assert len(run(ONE, "--labels a A b").json["classes"]) == 3
+
+
+@pytest.mark.parametrize("mark", ["", "NA", "NaN", "nan"])
+def test_a_missing_value_is_refused_by_file_row_and_column(run, mark):
+    save(t=f"Title\n\ny,p,s\n1,1,0.9\n0,{mark},0.2\n0,1,{mark}\n0,0,0.1\n")
+    assert "column 'p' of t.csv has a missing value in row 5" in run(ONE).refusal
+    assert (
+        "column 's' of t.csv has a missing value in row 6"
+        in run(ONE.replace("pred p", "score s")).refusal
+    )
+    result = run(ONE, "--score s --drop-missing").json
+    assert (result["n"], result["n_dropped"]) == (2, 2)
+
+
+def test_a_score_for_each_class(run):
+    truth, predicted, _ = labelled(2, 60, 3)
+    scores = np.random.default_rng(2).random((60, 3)) + np.eye(3)[predicted]
+    names = np.array(["cat", "dog", "emu"])
+    table = pd.DataFrame(scores[:, ::-1], columns=["p_Emu", "p_dog", "p_cat"]).assign(
+        y=names[truth]
+    )
+    save(t=table)
+    command = "evaluate t.csv --truth y --score m=p_{class} --format json"
+    assert run(command).json["models"]["m"]["metrics"]["auc"]["low"] == es.auc_ci(truth, scores).low
+    save(t=table.drop(columns="p_dog"))
+    assert "name each column after its class" in run(command).refusal
+
+
+def test_groups_and_counts(run):
+    rows = ROWS.assign(g=np.arange(40) // 4, k=np.arange(40) % 3)
+    save(t=rows)
+    expected = es.compare(rows.y, rows[["a", "b"]], groups=rows.g, counts=rows.k).to_dict()
+    assert run("compare t.csv --group g --count k", MODELS).json == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("y,q\n1,1\n", "", "no column 'p' in t.csv"),
+        ("y,p,score\n1,1,1\n", "--score scroe", "did you mean 'score'"),
+        ("y,p\n1,0.93\n0,0.2\n", "", "0.93 in row 2 looks like a continuous score"),
+        ("y,p\n1,1\n0,0\n", "--score p --score x=y", "takes one model"),
+        ("y,p,s\n1,1,0.9\n0,0,high\n", "--score s", "row 3, column 's': 'high' is not a number"),
+        ("y,p\nham,NA\nspam,spam\n", "", "row 2, column 'p': 'NA' could be"),
+        ("y;p;k\n1;1;1.000\n0;0;5\n", "--count k", "write counts as plain digits"),
+        ("y,p\nham,ham\nspam,spam\n", "", "--positive"),
+    ],
+)
+def test_refusals(run, content, options, message):
+    save(t=content)
+    assert message in run(ONE, options).refusal

@@ -1,0 +1,149 @@
+"""Comparisons over runs and over data sets."""
+
+from math import nan
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import seeds, triple
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+from scipy import stats
+from sklearn.datasets import load_iris
+from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.neighbors import KNeighborsClassifier
+
+import evalstats as es
+
+SCORES = pd.DataFrame(
+    np.random.default_rng(1).normal([0.83, 0.8, 0.79], 0.01, (10, 3)), columns=list("abc")
+)
+KFOLD = {"design": "kfold", "n_splits": 5}
+
+
+@pytest.mark.parametrize(
+    ("design", "overlap"), [(KFOLD, 1 / 4), ({"design": "holdout", "test_size": 0.3}, 3 / 7)]
+)
+def test_the_corrected_t_test_inflates_the_plain_one(design, overlap):
+    inflation = (1 + 10 * overlap) ** 0.5
+    result = es.compare_runs(SCORES, **design)
+    test, statistic = (
+        result.difference("a", "b"),
+        stats.ttest_rel(SCORES.a, SCORES.b).statistic / inflation,
+    )
+    assert (test.statistic, test.pvalue) == approx((statistic, 2 * stats.t.sf(statistic, 9)))
+    alone = es.compare_runs(list(SCORES.a), **design)
+    limits = stats.t.interval(0.95, 9, SCORES.a.mean(), SCORES.a.sem() * inflation)
+    assert triple(alone.models["model"])[1:] == approx(limits)
+    assert "mean score" in str(alone) and not alone.differences
+
+
+def alpaydin(differences):
+    variances = [
+        sum((each - sum(pair) / 2) ** 2 for each in pair) for pair in differences.reshape(5, 2)
+    ]
+    return stats.f.sf(sum(differences**2) / (2 * sum(variances)), 10, 5)
+
+
+def test_the_combined_f_test_and_its_limits():
+    differences = (SCORES.a - SCORES.b).to_numpy()
+    test = es.compare_runs(SCORES, design="5x2cv").difference("a", "b")
+    assert test.pvalue == approx(alpaydin(differences))
+    assert [alpaydin(differences - limit) for limit in (test.low, test.high)] == approx([0.05] * 2)
+
+
+def test_seeds_need_not_be_equal_in_number():
+    a, b = SCORES.a.to_numpy(), SCORES.b.to_numpy()[:4]
+    result = es.compare_runs({"a": a, "b": b}, design="seeds")
+    assert result.difference("a", "b").pvalue == approx(
+        stats.ttest_ind(a, b, equal_var=False).pvalue
+    )
+    assert "4 to 10 independent" in str(result)
+
+
+def test_lower_is_better():
+    for call, options in ((es.compare_runs, KFOLD), (es.compare_datasets, {})):
+        result = call(1 - SCORES, greater_is_better=False, **options)
+        assert result.best == ("a",) and result.difference("a", "b").verdict == "better"
+        assert result.difference("a", "b").estimate < 0
+
+
+def test_a_constant_difference_is_not_certainty():
+    test = es.compare_runs({"a": SCORES.a + 0.1, "b": SCORES.a}, **KFOLD).difference("a", "b")
+    assert np.isnan(test.pvalue) and test.verdict == "inconclusive" and test.notes
+
+
+def test_a_mean_stays_below_a_perfect_score():
+    assert es.compare_runs([1, 1, 1, 1, 0.9], **KFOLD).models["model"].high == 1
+
+
+def test_scikit_learn_output_is_taken_as_it_is():
+    data, options = load_iris(return_X_y=True), {"cv": 5, "scoring": ["accuracy", "f1_macro"]}
+    results = {
+        f"n_neighbors={k}": cross_validate(KNeighborsClassifier(k), *data, **options)
+        for k in (1, 60)
+    }
+    search = GridSearchCV(
+        KNeighborsClassifier(), {"n_neighbors": [1, 60]}, refit=False, **options
+    ).fit(*data)
+    plain = es.compare_runs(
+        {name: each["test_f1_macro"] for name, each in results.items()}, **KFOLD
+    )
+    for scores in (results, search.cv_results_, pd.DataFrame(search.cv_results_)):
+        result = es.compare_runs(scores, score_column="f1_macro", **KFOLD)
+        assert triple(result.difference(*results)) == triple(plain.difference(*results))
+        with pytest.raises(es.InputError, match="'accuracy' and 'f1_macro'"):
+            es.compare_runs(scores, **KFOLD)
+    assert list(es.compare_runs(cross_validate(KNeighborsClassifier(), *data), **KFOLD).models) == [
+        "model"
+    ]
+
+
+def test_long_tables_in_any_row_order():
+    for call, key, options in (
+        (es.compare_runs, "fold", KFOLD),
+        (es.compare_datasets, "dataset", {}),
+    ):
+        wide = SCORES.assign(**{key: range(10)})
+        long = wide.melt(key, var_name="model", value_name="score").sample(frac=1, random_state=0)
+        expected = call(SCORES, **options).difference("a", "c")
+        assert call(wide, **options).difference("a", "c") == expected
+        assert call(long, **options).difference("a", "c") == expected
+        with pytest.raises(es.InputError, match=f"'b' has no score for {key} 3"):
+            call(long.drop(13), **options)
+
+
+@given(seeds, st.integers(2, 60), st.sampled_from([0, 1, 6]))
+def test_wilcoxon_agrees_with_its_interval(seed, n, digits):
+    scores = np.round(np.random.default_rng(seed).normal([0.7, 0], 1, (n, 2)), digits)
+    test = es.compare_datasets(scores).difference(0, 1)
+    assert np.isnan(test.low) or (test.pvalue < 0.05) == (test.low > 0 or test.high < 0)
+
+
+def test_rounding_error_does_not_break_ties():
+    result = es.compare_datasets({"a": [0.1 + 0.2, 0.6, 0.7], "b": [0.3, 0.6, 0.7]})
+    assert dict(result.ranks) == {"a": 1.5, "b": 1.5} and result.difference("a", "b").pvalue == 1
+    assert "too few" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("scores", "options", "message"),
+    [
+        (SCORES, {"design": "kfold"}, "needs n_splits"),
+        (SCORES, {"design": "holdout"}, "needs test_size"),
+        (SCORES, {"design": "holdout", "test_size": 30}, "write 0.3"),
+        (SCORES, {"design": "seeds", "n_splits": 5}, "belongs to the design 'kfold'"),
+        (SCORES, {"design": "k-fold"}, "did you mean 'kfold'"),
+        (SCORES[:9], KFOLD, "a fold is missing"),
+        (SCORES[:8], {"design": "5x2cv"}, "needs 10"),
+        ({"a": [1, 2, nan, 4, 5], "b": range(5)}, KFOLD, "'a' has no score for row 2"),
+        ({"a": range(5), "b": range(4)}, KFOLD, "'b' has no score for row 4"),
+        ({"a": [1, 2, "x", 4, 5], "b": range(5)}, KFOLD, "row 2.* 'x'"),
+        ({"a": SCORES.a, "b": SCORES.b[::-1]}, KFOLD, "different pandas indexes"),
+        ({"a": [1], "b": [2]}, {"design": "seeds"}, "two or more"),
+    ],
+)
+def test_refusals(scores, options, message):
+    with pytest.raises(es.InputError, match=message):
+        es.compare_runs(scores, **options)

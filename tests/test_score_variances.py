@@ -1,0 +1,92 @@
+"""The fast variances, checked against slow and obvious ones."""
+
+import numpy as np
+import pytest
+from helpers import scored, seeds
+from hypothesis import given
+from pytest import approx
+from scipy import stats
+from sklearn.metrics import average_precision_score
+
+import evalstats as es
+
+
+def wins(truth, scores):
+    positive, negative = scores[truth == 1][:, None], scores[truth == 0]
+    return (positive > negative) + 0.5 * (positive == negative)
+
+
+def delong_covariance(truth, *models):
+    tables = np.array([wins(truth, scores) for scores in models])
+    return sum(np.cov(tables.mean(axis)) / tables.shape[3 - axis] for axis in (1, 2))
+
+
+def wilson(share, n, z=stats.norm.isf(0.025)):  # noqa: B008
+    """The roots of (share - p)² = z² p (1 - p) / n."""
+    return np.sort(np.roots([1 + z * z / n, -2 * share - z * z / n, share**2]))
+
+
+@given(seeds)
+def test_the_default_auc_interval_follows_its_formula(seed):
+    truth, scores, _ = scored(seed, 40)
+    auc, variance, s = (
+        wins(truth, scores).mean(),
+        delong_covariance(truth, scores),
+        min(np.bincount(truth)),
+    )
+    n_effective = (auc * (1 - auc) + 3 / (8 * s)) / (variance + 1 / (4 * s * s))
+    result = es.auc_ci(truth, scores)
+    assert (result.low, result.high) == approx(wilson(auc, n_effective))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_average_precision_jackknife(seed):
+    truth, a, b = scored(seed, 30, digits=seed % 2 * 3)
+    kept = ~np.eye(30, dtype=bool)
+    first, second = (
+        np.array([average_precision_score(truth[rows], scores[rows]) for rows in kept])
+        for scores in (a, b)
+    )
+    assert es.average_precision_ci(truth, a).standard_error ** 2 == approx(29 * first.var())
+    test = es.compare(truth, y_score={"a": a, "b": b}).difference("a", "b", "average_precision")
+    variance, s = 29 * (first - second).var(), min(np.bincount(truth))
+    assert test.standard_error**2 == approx(max(variance, 0.7 * variance + 1 / (4 * s * s)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_obuchowskis_variance(seed):
+    truth, scores, _ = scored(seed, 60)
+    groups = np.random.default_rng(seed).permutation(60) % 25
+    table = wins(truth, scores)
+    parts, own = [], 0
+    for label, placements in ((1, table.mean(1)), (0, table.mean(0))):
+        part = np.bincount(groups[truth == label], placements - table.mean(), 25) / len(placements)
+        holding = len(set(groups[truth == label]))
+        own += holding / (holding - 1) * part @ part
+        parts.append(part)
+    result = es.auc_ci(truth, scores, groups=groups, method="delong")
+    assert result.standard_error**2 == approx(own + 2 * 25 / 24 * parts[0] @ parts[1])
+
+
+def test_delongs_chi_square():
+    truth, *models = scored(1, 80, (1.5, 1, 0.5, 0.5))
+    contrasts = np.eye(4)[1:] - np.eye(4)[0]
+    gaps = contrasts @ [wins(truth, scores).mean() for scores in models]
+    statistic = gaps @ np.linalg.solve(
+        contrasts @ delong_covariance(truth, *models) @ contrasts.T, gaps
+    )
+    omnibus = es.compare(truth, y_score=dict(enumerate(models))).omnibus
+    assert (omnibus.statistic, omnibus.pvalue) == approx((statistic, stats.chi2.sf(statistic, 3)))
+
+
+def test_the_logit_interval():
+    truth, scores, _ = scored(2)
+    auc, error = wins(truth, scores).mean(), delong_covariance(truth, scores) ** 0.5
+    logits = stats.norm.interval(0.95, np.log(auc / (1 - auc)), error / (auc * (1 - auc)))
+    result = es.auc_ci(truth, scores, method="logit")
+    assert (result.low, result.high) == approx(1 / (1 + np.exp(-np.array(logits))))
+
+
+def test_two_columns_of_probabilities_are_the_positive_one():
+    truth, scores, _ = scored(3)
+    assert es.auc_ci(truth, np.c_[-scores, scores]) == es.auc_ci(truth, scores)
