@@ -57,10 +57,17 @@ def _effective_df(statistic: ScoreStatistic, variance: float, metric: Metric) ->
     return min(max(df, 2.0), statistic.df or _MOST_DF)
 
 
-def wilson_limits(statistic: ScoreStatistic, centre: float, z: float) -> tuple[float, float]:
+def _wilson_limits(statistic: ScoreStatistic, metric: Metric, tail: float) -> tuple[float, float]:
     """Wilson's interval, on the number of binomial trials that would give this variance."""
-    spread = statistic.estimate * (1 - statistic.estimate) + 3 / (8 * statistic.support)
-    return wilson(centre, spread / (statistic.variance + unseen_variance(statistic.support)), z)
+    estimate, support, shifts = statistic.estimate, statistic.support, (1.0, 0.0)
+    if metric.is_averaged:
+        # Averaging over classes shrinks the noise but not the bias, so both limits must move.
+        support, shifts = 1.5 * support, (0.75, 0.5)
+    variance = statistic.variance + unseen_variance(support)
+    trials = (estimate * (1 - estimate) + 3 / (8 * support)) / variance
+    z = critical_value(tail, statistic.df and _effective_df(statistic, variance, metric))
+    lower, upper = (max(estimate - shift * statistic.optimism, 0.0) for shift in shifts)
+    return wilson(lower, trials, z)[0], wilson(upper, trials, z)[1]
 
 
 def score_interval(
@@ -75,11 +82,7 @@ def score_interval(
     variance = statistic.variance
     reach = critical_value(options.tail) * variance**0.5
     if method == "wilson":
-        support = statistic.support
-        df = statistic.df and _effective_df(statistic, variance + unseen_variance(support), metric)
-        z = critical_value(options.tail, df)
-        low = wilson_limits(statistic, max(estimate - statistic.optimism, 0.0), z)[0]
-        high = wilson_limits(statistic, estimate, z)[1]
+        low, high = _wilson_limits(statistic, metric, options.tail)
     elif variance < _ZERO_VARIANCE:
         low = high = estimate
     elif method == "delong":
