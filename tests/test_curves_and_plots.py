@@ -79,11 +79,10 @@ def test_confusion_shares(ax, shares, text):
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("Predicted", "Truth")
 
 
-def test_rank_bars_join_only_models_that_do_not_differ(ax):
+def test_the_rank_diagram_links_only_models_that_do_not_differ(ax):
     scores = np.random.default_rng(1).normal([3, 3, 0], 1, (30, 3))
     es.plot_ranks(es.compare_datasets(scores), ax=ax)
-    bars = [np.round(line.get_ydata()).tolist() for line in ax.lines if line.get_linewidth() == 3]
-    assert bars == [[0, 1]]
+    assert [list(line.get_ydata()) for line in ax.lines if line.get_marker() == "s"] == [[0, 1]]
 
 
 def test_one_curve_for_each_class():

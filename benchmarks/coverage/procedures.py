@@ -46,19 +46,37 @@ def ours(setting, metrics, sample, seed, **options):
     options |= {"groups": groups, "labels": range(len(setting.shares))}
     if not setting.has_scores:
         options |= {"n_resamples": N_RESAMPLES, "rng": seed}
-    if not setting.has_scores and len(metrics) == 1 and not is_exact(setting, metrics[0]):
-        call = es.bootstrap_ci if len(outputs) == 1 else es.bootstrap_test
-        results = [call(truth, *outputs, metrics[0], **options)]
-    elif len(outputs) == 1:
-        given = {"y_score" if setting.has_scores else "y_pred": outputs[0]}
-        results = es.evaluate(truth, **given, metrics=metrics, **options).metrics.values()
+    if len(outputs) == 2 and not setting.has_scores:
+        # One call a metric skips the two models' own intervals, which compare would also compute.
+        results = {metric: _label_difference(setting, metric, sample, options) for metric in metrics}
+    elif len(outputs) == 2:
+        differences = es.compare(truth, None, dict(enumerate(outputs)), metrics=metrics, **options)
+        results = {each.metric: each for each in differences.differences}
+    elif len(metrics) == 1 and not setting.has_scores and not is_exact(setting, metrics[0]):
+        results = {metrics[0]: es.bootstrap_ci(truth, *outputs, metrics[0], **options)}
     else:
-        given = {"y_score" if setting.has_scores else "y_pred": dict(enumerate(outputs))}
-        results = es.compare(truth, **given, metrics=metrics, **options).differences
+        given = {"y_score" if setting.has_scores else "y_pred": outputs[0]}
+        results = es.evaluate(truth, **given, metrics=metrics, **options).metrics
     return {
-        each.metric: Interval(each.estimate, each.low, each.high, getattr(each, "pvalue", np.nan))
-        for each in results
+        metric: Interval(each.estimate, each.low, each.high, getattr(each, "pvalue", np.nan))
+        if each
+        else Interval(np.nan, np.nan, np.nan)
+        for metric, each in results.items()
     }
+
+
+def _label_difference(setting, metric, sample, options):
+    truth, (a, b), groups = sample
+    if "method" in options or not is_exact(setting, metric):
+        method = "percentile" if "method" in options else "smoothed"
+        return es.bootstrap_test(truth, a, b, metric, **options | {"method": method})
+    # Recall is accuracy on the positive rows, and specificity on the negative ones.
+    rows = {"accuracy": truth >= 0, "recall": truth == 1, "specificity": truth == 0}[metric]
+    if not rows.any() or (groups is not None and len(set(groups[rows])) < 2):
+        return None
+    shared = {key: value for key, value in options.items() if key not in ("n_resamples", "rng")}
+    shared["groups"] = None if groups is None else groups[rows]
+    return es.mcnemar_test(truth[rows], a[rows], b[rows], **shared)
 
 
 def usual(setting, metrics, sample, seed):

@@ -8,6 +8,10 @@ import numpy as np
 from benchmarks.coverage import procedures
 from benchmarks.coverage.procedures import FORMS
 
+LARGEST_SIZE = 0.065
+# The methods shown for contrast, and the other forms, get the first part of the data sets.
+SHARE_OF_SETS = {"95%": 1.0, "usual": 0.1}
+_SHARE_FOR_OTHER_FORMS = 0.25
 _ROUNDING_ERROR = 1e-9
 
 
@@ -26,10 +30,13 @@ def simulate(setting, n_sets, metrics, forms, stream=0):
         sample = setting.draw(rng)
         # Label metrics depend only on the table of counts, and small tables recur.
         key = seed if setting.has_scores or setting.clusters else _table(setting, sample)
-        if key not in known:
-            known[key] = _intervals(setting, metrics, forms, sample, seed)
-        for name, interval in known[key].items():
-            intervals[name].append(interval)
+        for form in forms:
+            if seed >= n_sets * SHARE_OF_SETS.get(form, _SHARE_FOR_OTHER_FORMS):
+                continue
+            if (key, form) not in known:
+                known[key, form] = _intervals(setting, metrics, form, sample, seed)
+            for metric, interval in known[key, form].items():
+                intervals[metric, form].append(interval)
     return [
         _summary(setting, metric, form, np.array(each), np.array(intervals[metric, "95%"]))
         for (metric, form), each in list(intervals.items())
@@ -42,25 +49,20 @@ def _table(setting, sample):
     return np.sort(keys).astype(np.int16).tobytes()
 
 
-def _intervals(setting, metrics, forms, sample, seed):
-    if setting.has_scores and len(setting.shares) > 2 and len(np.unique(sample[0])) < 3:
-        return {(m, form): procedures.Interval(*[np.nan] * 3) for m in metrics for form in forms}
-    found = {}
-    for form in forms:
-        if form == "usual":
-            results = procedures.usual(setting, metrics, sample, seed)
-        elif form == "95%" or setting.has_scores:
-            results = procedures.ours(setting, metrics, sample, seed, **FORMS[form])
-        else:
-            results = {}
-            for metric in metrics[:2]:
-                results |= procedures.ours(setting, [metric], sample, seed, **FORMS[form])
-        found |= {(metric, form): interval for metric, interval in results.items()}
-    return found
+def _intervals(setting, metrics, form, sample, seed):
+    if setting.has_scores and len(np.unique(sample[0])) < len(setting.shares):
+        # A class is missing, so this is not the average over all classes.
+        return dict.fromkeys(metrics, procedures.Interval(np.nan, np.nan, np.nan))
+    if form == "usual":
+        return procedures.usual(setting, metrics, sample, seed)
+    if form == "95%" or setting.has_scores:
+        return procedures.ours(setting, metrics, sample, seed, **FORMS[form])
+    each = (procedures.ours(setting, [m], sample, seed, **FORMS[form]) for m in metrics[:2])
+    return {metric: interval for found in each for metric, interval in found.items()}
 
 
 def _summary(setting, metric, form, intervals, defaults):
-    defined = ~np.isnan(defaults[:, :3]).any(axis=1)
+    defined = ~np.isnan(defaults[: len(intervals), :3]).any(axis=1)
     estimate, low, high, pvalue = intervals[defined].T
     # A method that would give no width gives no limits; count that as the point itself.
     low, high = (np.where(np.isnan(limit), estimate, limit) for limit in (low, high))

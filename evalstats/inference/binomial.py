@@ -31,7 +31,8 @@ def clopper_pearson(hits: Any, trials: Any, tail: Any) -> tuple[Any, Any]:
     misses = trials - hits
     low = np.where(hits > 0, special.betaincinv(hits, misses + 1, tail), 0.0)
     high = np.where(misses > 0, special.betainccinv(hits + 1, misses, tail), 1.0)
-    return low, high
+    # In a tail too far out for SciPy to invert, the limit is the end of the range.
+    return np.nan_to_num(low, nan=0.0), np.nan_to_num(high, nan=1.0)
 
 
 def wilson(share: float, n: float, z: float) -> tuple[float, float]:

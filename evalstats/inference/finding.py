@@ -55,7 +55,7 @@ def settle(finding: Finding, lowest: float, highest: float, alternative: str) ->
     estimate = min(max(float(finding.estimate), lowest), highest)
     low, high, notes = float(finding.low), float(finding.high), finding.notes
     if not (isnan(low) or isnan(high)):
-        collapsed = low == high
+        collapsed = low == high and (alternative == "two-sided" or not finding.standard_error)
         low = lowest if alternative == "less" else max(lowest, min(low, estimate))
         high = highest if alternative == "greater" else min(highest, max(high, estimate))
         if collapsed or low == high:

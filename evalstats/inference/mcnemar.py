@@ -52,7 +52,8 @@ def mcnemar(
     notes: tuple[str, ...] = ()
     if variant == "exact":
         tails = float(at_least(b, c, 0.5)), float(at_least(c, b, 0.5))
-        low, high = melded_lower_limit(b, c, n, tail), -melded_lower_limit(c, b, n, tail)
+        low = -1.0 if options.alternative == "less" else melded_lower_limit(b, c, n, tail)
+        high = 1.0 if options.alternative == "greater" else -melded_lower_limit(c, b, n, tail)
     elif variant == "midp":
         tails = _mid_p(b, c), _mid_p(c, b)
         low = high = nan

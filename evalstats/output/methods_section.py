@@ -8,6 +8,7 @@ from evalstats.inference import methods
 from evalstats.inputs.options import Options
 from evalstats.output.describe.contest_tables import all_estimates, by_method, resampling_line
 from evalstats.output.describe.planning import rule_phrase
+from evalstats.output.describe.predictions import threshold_phrase
 from evalstats.output.describe.saved_scores import design_phrase
 from evalstats.output.describe.verdicts import is_adjusted, on_primary
 from evalstats.output.method_phrases import ADJUSTMENTS, PHRASES
@@ -150,9 +151,8 @@ def _on_test_set(section: MethodsSection, result: Evaluation | Comparison) -> No
         section.say(f"We left out {counted(result.n_dropped, 'example')} with a missing value.")
     if result.pos_label is not None:
         section.say(f"The positive class was {result.pos_label!r}.")
-    thresholds = [f"{m.threshold!r} for {m.name}" for m in models if m.threshold is not None]
-    if thresholds:
-        section.say(f"Scores were positive at or above {listing(thresholds, most=50, show=str)}.")
+    if thresholds := threshold_phrase(models):
+        section.say(f"Scores were called positive at or above {thresholds}.")
     _intervals(section, estimates)
     if isinstance(result, Comparison):
         _contest(section, result)

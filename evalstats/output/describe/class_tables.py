@@ -9,6 +9,7 @@ from evalstats.results.evaluation import Evaluation
 MOST_CLASSES_IN_CONFUSION = 12
 _MOST_MODELS_IN_DETAIL = 3
 _MOST_CLASSES_LISTED = 30
+_ROOM_FOR_HEADINGS = 56
 
 
 def confusion_tables(models: Sequence[Evaluation]) -> list[Table]:
@@ -32,11 +33,16 @@ def _confusion(model: Evaluation, whose: str) -> Table:
         rows = [[str(t), str(p), whole(count)] for t, p, count in errors.to_numpy(object)]
         return Table(f"Commonest mistakes{whose}", ["Truth", "Predicted", "Rows"], rows)
     counts, names = model.confusion.to_numpy(), [str(label) for label in model.class_sizes]
+    headings = names
+    if sum(len(name) + 2 for name in names) > _ROOM_FOR_HEADINGS:
+        headings = [f"({number})" for number in range(1, len(names) + 1)]
+        names = [f"{number} {name}" for number, name in zip(headings, names, strict=True)]
     rows = [
         [name, *map(whole, row), whole(row.sum())]
         for name, row in zip([*names, "Total"], [*counts, counts.sum(axis=0)], strict=True)
     ]
-    return Table(f"Confusion table{whose}", ["Truth", *names, "Total"], rows, spanner="Predicted")
+    header = ["Truth", *headings, "Total"]
+    return Table(f"Confusion table{whose}", header, rows, spanner="Predicted")
 
 
 def per_class_tables(models: Sequence[Evaluation]) -> list[Table]:

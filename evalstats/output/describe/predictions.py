@@ -165,6 +165,17 @@ def _evaluation_sentences(result: Evaluation, p: PValues) -> str:
     )
 
 
+def threshold_phrase(models: Sequence[Evaluation]) -> str:
+    users: dict[float | None, list[str]] = {}
+    for model in models:
+        users.setdefault(model.threshold, []).append(model.name)
+    return "; ".join(
+        f"{threshold!r}" + (f" for {listing(names, most=50, show=str)}" if len(users) > 1 else "")
+        for threshold, names in users.items()
+        if threshold is not None
+    )
+
+
 def _size(result: Evaluation | Comparison) -> str:
     clusters = f" in {result.n_groups:,} clusters" if result.n_groups else ""
     return f"n = {result.n:,}{clusters}"
@@ -177,19 +188,16 @@ def _facts(result: Evaluation | Comparison, models: Sequence[Evaluation]) -> lis
         rows = f"{min(sizes.values()):,} to {counted(max(sizes.values()), 'row')}"
         line = f"{_size(result)}: {len(sizes):,} classes of {rows}."
     elif sizes:
-        line = f"{_size(result)}: {', '.join(f'{n:,} {label!r}' for label, n in sizes.items())}."
+        each = (
+            f"{n:,} {label!r}" if isinstance(label, str) else f"{n:,} of class {label}"
+            for label, n in sizes.items()
+        )
+        line = f"{_size(result)}: {', '.join(each)}."
     if result.pos_label is not None:
         line += f" Positive class: {result.pos_label!r}."
     facts = [line]
-    thresholds = [
-        f"{model.threshold!r}" + (f" for {model.name}" if len(models) > 1 else "")
-        for model in models
-        if model.threshold is not None
-    ]
-    if thresholds:
-        facts.append(
-            f"Threshold: {listing(thresholds, most=20, show=str)} (positive at or above it)."
-        )
+    if thresholds := threshold_phrase(models):
+        facts.append(f"Threshold: {thresholds} (positive at or above it).")
     if result.n_groups and len(models) > 1:
         effects = [f"{_design_effect(m[result.primary])} for {m.name}" for m in models]
         label = models[0][result.primary].label

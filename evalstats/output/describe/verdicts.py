@@ -51,9 +51,7 @@ def headline(result: Contest, p: PValues) -> str:
     )
     sentences = [opening, f"Verdicts rest on {adjustment} p-values over {len(tests):,} pairs."]
     if (omnibus := result.omnibus) is not None and not isnan(omnibus.pvalue):
-        sentences.append(
-            f"For any difference among all the models, {omnibus.method} gives {p.phrase(omnibus)}."
-        )
+        sentences.append(f"The omnibus test ({omnibus.method}) gives {p.phrase(omnibus)}.")
     return " ".join(sentences)
 
 
@@ -108,12 +106,13 @@ def _ranking(result: Contest, tests: Sequence[TestResult]) -> str:
     opening = f"{leader} leads on {top.label} ({value})"
     if not rivals:
         return f"{opening} and is better than each of the {len(scores) - 1} other models."
-    n_worse = len(scores) - len(result.best)
-    sentence = f"{opening}, but {names(rivals)} {_is(rivals)} not shown to be worse"
-    sentence += (
-        f"; the other {f'{n_worse} are' if n_worse > 1 else 'model is'}." if n_worse else "."
-    )
-    return sentence + _open_range([result.difference(leader, name) for name in rivals], "Its lead")
+    worse = [name for name in scores if name not in result.best]
+    sentence = f"{opening}, but {names(rivals)} {_is(rivals)} not shown to be worse."
+    leads = [result.difference(leader, name) for name in rivals]
+    sentence += _open_range(leads, f"Its lead in {tests[0].label}")
+    if len(worse) > 3:
+        return f"{sentence} The other {len(worse)} models are worse."
+    return sentence + (f" It is better than {names(worse)}." if worse else "")
 
 
 def _candidates(result: Contest, tests: Sequence[TestResult]) -> str:

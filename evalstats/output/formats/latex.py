@@ -8,8 +8,8 @@ from functools import partial
 from evalstats.output.document import Best, Document, Number, Table, display_width, printable
 
 # What fits the article class's text block at \small.
-_CHARACTERS_IN_LINE = 82
-_ROWS_ON_PAGE = 40
+_CHARACTERS_IN_LINE = 80
+_ROWS_ON_PAGE = 32
 _WIDEST_NAME = 28
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -94,7 +94,7 @@ def _float(table: Table, caption: str) -> str:
     ]
     lines = [
         r"\begin{table}[htbp]",
-        r"\centering\small\setlength{\tabcolsep}{4pt}",
+        r"\centering\small\setlength{\tabcolsep}{4pt}\setlength{\belowcaptionskip}{4pt}",
         rf"\caption{{{escape(caption)}}}",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",

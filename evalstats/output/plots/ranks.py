@@ -1,5 +1,7 @@
 """The rank diagram for many data sets."""
 
+from itertools import combinations
+
 from evalstats.output.describe.verdicts import ADJUSTMENT_NAMES, is_adjusted
 from evalstats.output.plots.style import BLUE, FAINT, INK, Axes, axes_for, literal, wrapped
 from evalstats.results.repeated import DatasetsComparison
@@ -7,9 +9,9 @@ from evalstats.support.errors import InputError
 
 
 def plot_ranks(result: DatasetsComparison, *, ax: Axes | None = None) -> Axes:
-    """Mean ranks. A bar joins models of which no two differ significantly.
+    """Mean ranks. Two models are linked by a line of squares unless they differ significantly.
 
-    With a baseline there are no bars, and a filled marker differs significantly from it.
+    With a baseline there are no links, and a filled marker differs significantly from it.
     """
     if not isinstance(result, DatasetsComparison):
         raise InputError("The rank diagram needs the result of compare_datasets.")
@@ -29,10 +31,10 @@ def plot_ranks(result: DatasetsComparison, *, ax: Axes | None = None) -> Axes:
             fontsize="small",
         )
     groups = _alike(names, differ) if result.baseline is None else []
-    step = 0.035 * (len(names) - 1)
-    for i, (first, last) in enumerate(groups):
-        x = 1 - step * (len(groups) - i)
-        ax.plot([x, x], [first - 0.15, last + 0.15], color=INK, linewidth=3, solid_capstyle="butt")
+    step = min(0.035, 0.6 / (len(groups) + 1)) * (len(names) - 1)
+    for i, members in enumerate(groups):
+        x = [1 - step * (len(groups) - i)] * len(members)
+        ax.plot(x, members, color=INK, linewidth=1, marker="s", markersize=4.5)
     ax.set(
         xlim=(1 - step * (len(groups) + 0.7), len(names) + 2 * step), ylim=(len(names) - 0.5, -0.5)
     )
@@ -44,7 +46,7 @@ def plot_ranks(result: DatasetsComparison, *, ax: Axes | None = None) -> Axes:
     test = "Wilcoxon" + (
         f", {ADJUSTMENT_NAMES[result.adjust]}-adjusted" if is_adjusted(result) else ""
     )
-    key = "Bars join models not shown to differ"
+    key = "Linked squares: not shown to differ"
     if result.baseline is not None:
         key = f"Filled: differs from {wrapped(result.baseline)}"
     label = f"Mean rank over {result.n_datasets:,} data sets (1 is best)\n{key} ({test})"
@@ -52,15 +54,15 @@ def plot_ranks(result: DatasetsComparison, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _alike(names: list[str], differ: set[frozenset[str | None]]) -> list[tuple[int, int]]:
-    """The longest runs of neighbours in rank that hold no significant pair."""
-    groups: list[tuple[int, int]] = []
-    for first in range(len(names)):
-        last = first
-        while last + 1 < len(names) and not any(
-            {name, names[last + 1]} in differ for name in names[first : last + 1]
-        ):
-            last += 1
-        if last > first and (not groups or last > groups[-1][1]):
-            groups.append((first, last))
+def _alike(names: list[str], differ: set[frozenset[str | None]]) -> list[list[int]]:
+    """Groups with no significant pair in them, which between them hold every other pair."""
+    groups: list[list[int]] = []
+    for pair in combinations(range(len(names)), 2):
+        if {names[i] for i in pair} in differ or any({*pair} <= {*group} for group in groups):
+            continue
+        group = list(pair)
+        for other, name in enumerate(names):
+            if other not in group and not any({name, names[i]} in differ for i in group):
+                group.append(other)
+        groups.append(sorted(group))
     return groups

@@ -80,6 +80,13 @@ def _font_with(character: str) -> str | None:
 
 def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], **placement: Any) -> None:
     # Labels are set afterwards, because matplotlib drops one that starts with an underscore.
-    box = ax.legend(handles, ["x"] * len(labels), fontsize="small", frameon=False, **placement)
+    box = ax.legend(
+        handles,
+        ["x"] * len(labels),
+        fontsize="small",
+        edgecolor="none",
+        framealpha=0.9,
+        **placement,
+    )
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set(text=label, **literal(label))

@@ -1,0 +1,108 @@
+"""The study's results as the tables and plot of docs/coverage.md."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from benchmarks.coverage.grid import FAMILIES
+from benchmarks.coverage.procedures import FORMS
+from benchmarks.coverage.study import target
+from benchmarks.publishing import ROOT, publish_table
+
+RESULTS = Path(__file__).with_name("results.csv")
+NAMES = {"mcc": "MCC", "f1": "F1", "auc": "AUC"}
+
+
+def save(family, rows):
+    earlier = [pd.read_csv(RESULTS).query("family != @family")] if RESULTS.exists() else []
+    results = pd.concat([*earlier, rows])
+    results = results.sort_values(
+        "family", key=lambda names: names.map(list(FAMILIES).index), kind="stable"
+    )
+    results.to_csv(RESULTS, index=False, float_format="%.4g")
+
+
+def publish():
+    results = pd.read_csv(RESULTS)
+    _main_table(results)
+    _other_forms(results)
+    _plot(results)
+    print(results.contradictions.sum(), "intervals contradict their p-value")
+
+
+def _percent(share):
+    return "" if np.isnan(share) else f"{100 * share:.1f}"
+
+
+def _main_table(results):
+    rows = []
+    for (family, metric), group in results.groupby(["family", "metric"], sort=False):
+        ours, usual = (group[group.form == form].set_index("setting") for form in ("95%", "usual"))
+        rows.append(
+            [
+                family if not rows or metric in ("mcc", "auc") else "",
+                NAMES.get(metric, metric.replace("_", " ")) + " (exact)" * ours.exact.all(),
+                "" if "sparse" in family else f"{100 * target(family, metric):.0f}",
+                f"**{_percent(ours.coverage.min())}**",
+                _percent(ours.coverage.median()),
+                _percent(usual.coverage.min()),
+                f"{(ours.width / usual.width).median():.2f}",
+                _percent(ours["size"].max()),
+                _percent(ours.undefined.max()),
+            ]
+        )
+    header = [
+        "Family",
+        "Metric",
+        "Floor",
+        "Worst",
+        "Median",
+        "Usual, worst",
+        "Width",
+        "Size",
+        "Left out",
+    ]
+    publish_table("coverage.md", "coverage", header, rows)
+
+
+def _other_forms(results):
+    forms = list(FORMS)[1:]
+    worst = results[results.form.isin(forms)].groupby(["family", "form"], sort=False).coverage
+    rows = [
+        [
+            family,
+            *(
+                f"{_percent(worst.min()[family, f])} / {_percent(worst.median()[family, f])}"
+                for f in forms
+            ),
+        ]
+        for family in results.family.unique()
+    ]
+    publish_table("coverage.md", "other forms", ["Family", *forms], rows)
+
+
+def _plot(results):
+    families = list(results.family.unique())
+    figure = Figure(figsize=(8, 1.2 + 0.42 * len(families)), layout="constrained")
+    ax, jitter = figure.add_subplot(), np.random.default_rng(0)
+    for form, label, colour, marker, offset in (
+        ("95%", "evalstats", "#0072B2", "o", -0.18),
+        ("usual", "percentile bootstrap, or DeLong for AUC", "#D55E00", "x", 0.18),
+    ):
+        points = results[(results.form == form) & ~results.exact]
+        y = points.family.map(families.index) + offset + jitter.uniform(-0.1, 0.1, len(points))
+        x = 100 * points.coverage.clip(lower=0.5)
+        ax.scatter(
+            x, y, 9, colour, marker=marker, alpha=0.6, linewidths=0.8 * (marker == "x"), label=label
+        )
+    ax.axvline(95, color="#222222", linewidth=0.8)
+    ax.set_yticks(range(len(families)), families)
+    ax.set(ylim=(len(families) - 0.5, -0.5), xlim=(49, 100.5))
+    ax.set_xlabel(
+        "Coverage of 95% intervals (%), a point for each setting and metric;\nbelow 50 is drawn at 50"
+    )
+    ax.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False, markerscale=2)
+    figure.savefig(ROOT / "docs" / "images" / "coverage.png", dpi=130)
