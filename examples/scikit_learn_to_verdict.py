@@ -1,4 +1,4 @@
-"""From scikit-learn's stratified holdout and 10-fold cross-validation, scored by kappa, to a verdict."""
+"""From a stratified holdout and 10-fold cross-validation, scored by kappa, to a verdict."""
 
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression

@@ -177,3 +177,15 @@ def test_an_established_step_is_significant_on_the_real_predictions(seed):
         adjusted = real.difference(step.a, step.b).adjusted_pvalue
         assert step.pvalue_min * (1 - 1e-9) <= adjusted <= step.pvalue_max * (1 + 1e-9)
     assert set(real.best) <= set(result.best)
+
+
+def test_a_precision_may_rest_on_very_few_rows():
+    assert (
+        es.audit_claim("1.000", "0.688", metric="precision", n_pos=20, n_neg=200).verdict
+        == "depends"
+    )
+
+
+def test_figures_printed_in_full_are_possible():
+    printed = [repr(k / 1999) for k in range(1700, 1720)] + [repr(float(np.float32(1700 / 1999)))]
+    assert not es.audit_leaderboard(dict(enumerate(printed)), n=1999).impossible

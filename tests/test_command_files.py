@@ -182,3 +182,32 @@ def test_groups_and_counts(run):
 def test_refusals(run, content, options, message):
     save(t=content)
     assert message in run(ONE, options).refusal
+
+
+def test_ids_under_different_headings_still_show_a_shuffle(run):
+    save(t=ROWS[["id", "y", "a"]], b=ROWS.set_index("id").rename_axis(None)[["b"]][::-1].to_csv())
+    assert "cannot be paired by position" in run("compare t.csv b.csv", MODELS).refusal
+
+
+def test_the_truth_is_not_one_of_every_files_models(run):
+    save(**{name: ROWS[[name]].set_axis(["label"], axis=1) for name in "yab"})
+    result = run("compare y.csv a.csv b.csv --truth y:label --pred *:label --format json").json
+    assert result["differences"] == EXPECTED
+
+
+def test_a_stray_word_does_not_split_one_from_one_point_zero(run):
+    save(t="y,p\n1,1.0\n0,0.0\n1,1\n0,0\n1,?\n")
+    assert run(ONE).json["models"]["p"]["metrics"]["accuracy"]["estimate"] == 0.8
+
+
+def test_empty_rows_in_one_column_are_reported(run):
+    save(t="ok\nyes\n\nno\n  \nyes\n")
+    result = run("evaluate t.csv --correct ok --format json").json
+    assert (result["n"], result["notes"]) == (3, ["Skipped 2 empty rows in t.csv."])
+
+
+def test_ids_that_pandas_stored_as_a_range(run):
+    rows = ROWS.drop(columns="id").rename_axis("id")
+    rows[["y", "a"]].to_parquet("t.parquet")
+    rows[["b"]][::-1].to_parquet("b.parquet")
+    assert run("compare t.parquet b.parquet --id id", MODELS).json["differences"] == EXPECTED

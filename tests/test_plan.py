@@ -80,3 +80,18 @@ def test_label_metrics_from_a_pilot():
 def test_refusals(arguments, message):
     with pytest.raises(es.InputError, match=message):
         es.plan(**arguments)
+
+
+def test_a_pilot_of_a_proportion_uses_the_exact_methods():
+    truth, a, b = labelled(1, 2000)
+    pilot = es.compare(truth, {"a": a, "b": b})
+    recall = es.plan(pilot=pilot, metric="recall", difference=0.1, n=300)
+    overall = np.mean((a != b) & (truth == 1))
+    assert recall.power == approx(brute_force_power(300, 0.1 * truth.mean(), overall))
+    alone = pilot.models["a"]
+    assert (
+        es.plan(pilot=alone, width=0.1).n
+        == es.plan(accuracy=alone["accuracy"].estimate, width=0.1).n
+    )
+    with pytest.raises(es.InputError, match="normal approximation"):
+        es.plan(pilot=pilot, metric="f1", difference=0.9, power=0.8)

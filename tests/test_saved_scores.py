@@ -135,6 +135,13 @@ def test_rounding_error_does_not_break_ties():
         (SCORES, {"design": "holdout", "test_size": 30}, "write 0.3"),
         (SCORES, {"design": "seeds", "n_splits": 5}, "belongs to the design 'kfold'"),
         (SCORES, {"design": "k-fold"}, "did you mean 'kfold'"),
+        (pd.concat([SCORES, SCORES.agg(["mean"])]), {"design": "seeds"}, "'mean' in the index"),
+        (SCORES.assign(split=["train", "test"] * 5), KFOLD, "training scores"),
+        (SCORES.assign(size=range(100, 110)), KFOLD, "'size' holds whole numbers"),
+        (SCORES.assign(d="91.2%"), KFOLD, "'d'.* must hold numbers"),
+        (SCORES.assign(fold=[1, 2] * 5), KFOLD, "names 2 folds"),
+        (SCORES, KFOLD | {"margin": 1}, "write 0.01"),
+        ({"a": [1, 2, nan], "b": [1, 2, 3]}, {"design": "seeds"}, "'a' has no score"),
         (SCORES[:9], KFOLD, "a fold is missing"),
         (SCORES[:8], {"design": "5x2cv"}, "needs 10"),
         ({"a": [1, 2, nan, 4, 5], "b": range(5)}, KFOLD, "'a' has no score for row 2"),
@@ -147,3 +154,27 @@ def test_rounding_error_does_not_break_ties():
 def test_refusals(scores, options, message):
     with pytest.raises(es.InputError, match=message):
         es.compare_runs(scores, **options)
+
+
+def test_named_repeats_pair_the_folds_of_5x2cv():
+    expected = es.compare_runs(SCORES, design="5x2cv").difference("a", "b").pvalue
+    numbered = SCORES.assign(fold=[1, 2] * 5, repeat=np.arange(10) // 2).sort_values("fold")
+    caret = SCORES.assign(Resample=[f"Fold{i % 2}.Rep{i // 2}" for i in range(10)])
+    for table in (numbered, caret.melt("Resample", var_name="model")):
+        assert es.compare_runs(table, design="5x2cv").difference("a", "b").pvalue == approx(
+            expected
+        )
+
+
+def test_a_long_table_is_never_paired_against_its_keys():
+    long = SCORES.assign(did=range(10)).melt("did", var_name="model").sample(frac=1, random_state=0)
+    pvalues = [es.compare_datasets(each).difference("b", "c").pvalue for each in (long, SCORES)]
+    assert pvalues[0] == pvalues[1]
+    with pytest.raises(es.InputError, match="No value of 'dataset'"):
+        es.compare_datasets(long.assign(dataset=long.model + long.did.astype(str)))
+
+
+def test_a_model_that_loses_its_test_does_not_lead():
+    lead = np.r_[-np.linspace(0.001, 0.002, 16), np.linspace(0.05, 0.1, 14)]
+    result = es.compare_datasets({"a": 0.5 + lead, "b": np.full(30, 0.5)})
+    assert result.ranks["b"] < result.ranks["a"] and result.best == ("a",)

@@ -124,3 +124,12 @@ def test_thresholds():
         "auc",
         "average_precision",
     ]
+
+
+def test_labels_give_the_order_only_where_a_frame_has_no_names():
+    truth = labelled(3, 60, 3)[0]
+    scores = np.eye(3)[truth][:, [2, 0, 1]]
+    assert es.auc_ci(truth, pd.DataFrame(scores), labels=[2, 0, 1]).estimate == 1
+    named = pd.DataFrame([[50, 10], [2, 30]], ["spam", "ham"], ["spam", "ham"])
+    result = es.evaluate_confusion(named, rows="truth", labels=["ham", "spam"], pos_label="spam")
+    assert result["recall"].estimate == 50 / 60

@@ -48,7 +48,9 @@ def ours(setting, metrics, sample, seed, **options):
         options |= {"n_resamples": N_RESAMPLES, "rng": seed}
     if len(outputs) == 2 and not setting.has_scores:
         # One call a metric skips the two models' own intervals, which compare would also compute.
-        results = {metric: _label_difference(setting, metric, sample, options) for metric in metrics}
+        results = {
+            metric: _label_difference(setting, metric, sample, options) for metric in metrics
+        }
     elif len(outputs) == 2:
         differences = es.compare(truth, None, dict(enumerate(outputs)), metrics=metrics, **options)
         results = {each.metric: each for each in differences.differences}

@@ -62,7 +62,11 @@ def write_file(path, n, n_unused):
 
 
 def command_on(path):
-    arguments = ["compare", str(path), *["--truth", "y", "--positive", "spam", "--score", "m0", "--score", "m1"]]
+    arguments = [
+        "compare",
+        str(path),
+        *["--truth", "y", "--positive", "spam", "--score", "m0", "--score", "m1"],
+    ]
     with redirect_stdout(StringIO()):
         return seconds(lambda: main(arguments), 1)
 

@@ -70,6 +70,9 @@ def audit_claim(
         found = _separate_sets(figures, possible, setting.n, settings[1].n, alpha)
     elif setting.trials is not None:
         found = _paired(figures, possible, setting.trials, disagreements, alpha)
+        if found.get("n_needed"):
+            # Recall and its like count only one class's rows.
+            found["n_needed"] = ceil(found["n_needed"] * setting.n / setting.trials)
     else:
         found = _by_variance(setting, possible, correlation, alpha, tried)
     low, high = (reportable(tried * each) for each in found.pop("bounds", (nan, nan)))
@@ -77,6 +80,7 @@ def audit_claim(
         verdict="impossible" if "reason" in found else verdict_of(low, high, options.alpha),
         a=figures[0].text,
         b=figures[1].text,
+        first_is_ahead=setting.metric.direction * (figures[0].value - figures[1].value) > 0,
         metric=setting.metric.name,
         label=setting.metric.label,
         n=setting.n,
@@ -218,6 +222,6 @@ def _request(result: ClaimAudit, setting: Setting) -> str | None:
     if setting.trials is None:
         outputs = "scores" if setting.metric.uses_scores else "predictions"
         return f"both models' {outputs} for each row, or a paired test of the difference"
-    if result.n_b is not None:
+    if result.n_b is not None or (result.gap_rows or (1,))[0] == 0:
         return "the exact number of rows that each model gets right"
     return "the number of rows that only the first model gets right, and only the second"

@@ -51,8 +51,7 @@ class Setting:
     def bounds(self, first: Any, second: Any) -> tuple[float, float]:
         if self.trials is not None:
             return accuracy_claims.paired_bounds(first, second, self.trials)
-        assert self.n_pos is not None and self.n_neg is not None
-        return nan, metric_claims.largest_pvalue(first, second, min(self.n_pos, self.n_neg))
+        return nan, metric_claims.largest_pvalue(first, second)
 
     def why_impossible(self, figure: Figure) -> str:
         if self.trials is not None:

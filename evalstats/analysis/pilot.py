@@ -5,6 +5,7 @@ from math import isnan
 from typing import Any
 
 from evalstats.counts.cells import count_cells
+from evalstats.inference.label_metrics import discordance, tally
 from evalstats.inference.resampling import jackknife
 from evalstats.inference.score_variance import score_statistics
 from evalstats.results.comparison import Comparison
@@ -18,8 +19,12 @@ class Pilot:
     label: str
     #: The variance of the metric, or of its difference, times the number of rows.
     row_variance: float
-    #: Set where the exact McNemar test applies.
+    #: Where an exact method applies: for two models their disagreement, for one the proportion ...
     disagreement: float | None
+    proportion: float | None
+    #: ... among the share of rows that the metric counts.
+    share_counted: float
+    smallest_class_share: float
     support_per_row: float | None
     notes: tuple[str, ...]
 
@@ -36,7 +41,8 @@ def read_pilot(pilot: Any, name: str | None) -> Pilot:
     for each in estimates:
         if isnan(each.estimate) or isnan(each.low):
             raise InputError(f"The pilot cannot be used. {' '.join(each.notes)}")
-    disagreement = support = None
+    disagreement = proportion = support = None
+    counted = float(data.n)
     if metric.uses_scores:
         first, *second = (
             score_statistics(data, data.scores_of(model.name), [metric])[metric.name]
@@ -47,10 +53,13 @@ def read_pilot(pilot: Any, name: str | None) -> Pilot:
     else:
         cells = count_cells(data, *(data.labels_of(model.name) for model in models))
         variance = float(jackknife(cells, [metric], clusters=data.groups is not None).variance[0])
-        if metric.name == "accuracy" and len(models) == 2 and data.groups is None:
-            first_right, second_right = (each == cells.truth for each in cells.predicted)
-            disagreement = float(cells.count[first_right != second_right].sum()) / data.n
-    if not (disagreement or variance > 1e-20):
+        if data.groups is None and len(models) == 2 and metric.is_paired_proportion:
+            wins, losses, counted = map(float, discordance(cells, metric))
+            disagreement = (wins + losses) / counted
+        elif data.groups is None and len(models) == 1 and metric.is_proportion:
+            counted = float(tally(cells, metric.outcomes(cells.truth, cells.predicted[0])[1]))
+            proportion = estimates[0].estimate
+    if not (disagreement or proportion is not None or variance > 1e-20):
         raise InputError(
             f"In the pilot, {metric.label} shows no variation to plan from; use a larger pilot."
         )
@@ -59,4 +68,14 @@ def read_pilot(pilot: Any, name: str | None) -> Pilot:
         f"The new rows are assumed to be as noisy as the pilot's {data.n:,}, with the same "
         f"{like}. A small pilot gives a rough answer."
     )
-    return Pilot(metric.name, metric.label, variance * data.n, disagreement, support, (note,))
+    return Pilot(
+        metric=metric.name,
+        label=metric.label,
+        row_variance=variance * data.n,
+        disagreement=disagreement,
+        proportion=proportion,
+        share_counted=counted / data.n,
+        smallest_class_share=float(data.class_sizes[data.class_sizes > 0].min()) / data.n,
+        support_per_row=support,
+        notes=(note,),
+    )

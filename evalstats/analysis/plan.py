@@ -1,6 +1,6 @@
 """`plan`: how large a test set must be, before it is collected."""
 
-from math import inf
+from math import ceil, inf
 from typing import Any
 
 from evalstats.analysis.pilot import Pilot, read_pilot
@@ -21,6 +21,8 @@ from evalstats.results.planning import Plan
 from evalstats.support.errors import InputError, check_fraction, check_whole
 from evalstats.support.limits import MAX_PLAN_ROWS
 from evalstats.support.words import listing, percent
+
+_FEWEST_IN_CLASS = 10
 
 
 def plan(
@@ -71,15 +73,21 @@ def plan(
     if difference is not None and disagreement is not None and difference > disagreement:
         raise InputError(
             f"A difference of {difference:g} is larger than the disagreement of {disagreement:g}; "
-            "accuracies can differ only on the rows where the models disagree."
+            "models can differ only on the rows where they disagree."
         )
     fields |= {"difference": difference, "disagreement": disagreement}
     if width is not None:
         if n is not None or power is not None or options.alternative != "two-sided":
             raise InputError("width solves for n alone; leave out n, power and alternative.")
-        return _for_width(check_fraction(width, "width"), accuracy, noise, options, fields)
+        if isinstance(pilot, Comparison) or disagreement is not None:
+            fields["label"] = f"the difference in {fields['label']}"
+        return _trusted(
+            _for_width(check_fraction(width, "width"), accuracy, noise, options, fields), noise
+        )
     if disagreement is not None:
-        test: ExactMcNemar | NormalTest = ExactMcNemar(disagreement, options.tail)
+        test: ExactMcNemar | NormalTest = ExactMcNemar(
+            disagreement, options.tail, noise.share_counted if noise else 1.0
+        )
         fields["method"] = methods.MCNEMAR["exact"]
     elif noise is not None and isinstance(pilot, Comparison):
         test = NormalTest(noise.row_variance, options.tail, 1.0, noise.support_per_row)
@@ -89,7 +97,18 @@ def plan(
             "Power depends on how often the models disagree; give disagreement (the share of rows "
             "on which just one is right) or pilot predictions of two models."
         )
-    return Plan(**fields | _solve(test, difference, n, power, options))
+    return _trusted(Plan(**fields | _solve(test, difference, n, power, options)), noise)
+
+
+def _trusted(result: Plan, noise: Pilot | None) -> Plan:
+    if noise and result.method == methods.PILOT_NORMAL:
+        fewest = ceil(_FEWEST_IN_CLASS / noise.smallest_class_share)
+        if result.n < fewest:
+            raise InputError(
+                f"The plan comes to {result.n:,} rows, but its normal approximation needs "
+                f"{_FEWEST_IN_CLASS} in each class; use at least {fewest:,} rows."
+            )
+    return result
 
 
 def _solve(
@@ -131,11 +150,18 @@ def _for_width(
     fields: dict[str, Any],
 ) -> Plan:
     difference, disagreement = fields["difference"], fields["disagreement"]
+    counted = noise.share_counted if noise else 1.0
     if disagreement is not None:
         fields["method"] = methods.MCNEMAR["exact"]
         n = first_n(
-            lambda n: difference_width(n, difference or 0.0, disagreement, options.tail) <= width
+            lambda n: (
+                difference_width(n * counted, difference or 0.0, disagreement, options.tail)
+                <= width
+            )
         )
+    elif noise is not None and (rate := noise.proportion) is not None:
+        fields["method"] = methods.CLOPPER_PEARSON
+        n = first_n(lambda n: proportion_width(n * counted, rate, options.tail) <= width)
     elif noise is not None:
         fields["method"] = methods.PILOT_NORMAL
         interval = NormalTest(noise.row_variance, options.tail, inf)

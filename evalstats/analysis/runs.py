@@ -1,6 +1,6 @@
 """`compare_runs`: models compared by their scores over folds, splits or seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import inf
 from typing import Any
@@ -10,6 +10,7 @@ from evalstats.inference import runs
 from evalstats.inference.finding import Finding
 from evalstats.inputs.options import Options, check_adjustment, check_options
 from evalstats.inputs.rivals import check_baseline, check_margin, pairs_of
+from evalstats.inputs.score_keys import repeat_of_each_row
 from evalstats.inputs.score_tables import ScoreTable, read_score_table
 from evalstats.results.base import Named
 from evalstats.results.estimates import Estimate
@@ -60,8 +61,15 @@ def compare_runs(
         scores, models=models, model_column=model_column, score_column=score_column
     )
     _refuse_mixed_data_sets(table)
+    # In lists of one length, a gap at the end is a failed run rather than a shorter list.
+    lengths = {len(each) for each in scores.values()} if isinstance(scores, Mapping) else set()
+    if len(lengths) == 1 and not drop_missing:
+        table.refuse_missing(_REMEDY)
     columns, notes = _complete_columns(table, design, drop_missing)
     overlap = _overlap(design, len(table.scores), n_splits, test_size, options)
+    columns = _in_step_with_keys(table, columns, design, n_splits)
+    largest = max(float(abs(values).max()) for values in columns.values())
+    margin = check_margin(margin, options, 1 if largest <= 1 else inf)
     baseline = check_baseline(baseline, columns)
     shared = {"metric": table.label, "label": table.label}
 
@@ -78,13 +86,15 @@ def compare_runs(
         return Family(findings, options, adjust, 1 if greater_is_better else -1, shared, margin)
 
     two_sided = options.towards("two-sided")
-    tested = family(baseline, options, check_margin(margin, options))
+    tested = family(baseline, options, margin)
     all_pairs = (
         tested if baseline is None and options == two_sided else family(None, two_sided, None)
     )
     means = {
         name: Estimate.of(
-            _within_range(runs.mean_score(values, overlap, two_sided), values, greater_is_better),
+            _within_range(
+                runs.mean_score(values, overlap, two_sided), values, table.label, greater_is_better
+            ),
             two_sided,
             **shared | {"label": f"mean {table.label}", "n": len(values)},
         )
@@ -125,6 +135,22 @@ def _refuse_mixed_data_sets(table: ScoreTable) -> None:
             )
 
 
+def _in_step_with_keys(
+    table: ScoreTable, columns: dict[str, Floats], design: str, n_splits: int | None
+) -> dict[str, Floats]:
+    """Where the table names its folds and repeats, those names rule."""
+    for key in table.keys if design == "kfold" else ():
+        n_folds = table.keys[key].nunique()
+        if "fold" in key.casefold() and n_folds not in (n_splits, len(table.keys)):
+            raise InputError(
+                f"n_splits (--n-splits) is {n_splits}, but {key!r} names {n_folds} folds."
+            )
+    repeats = repeat_of_each_row(table.keys) if design == "5x2cv" else None
+    if repeats is None:
+        return columns
+    return {name: values[repeats.argsort(kind="stable")] for name, values in columns.items()}
+
+
 def _complete_columns(
     table: ScoreTable, design: str, drop_missing: bool
 ) -> tuple[dict[str, Floats], list[str]]:
@@ -136,6 +162,9 @@ def _complete_columns(
             replace(table, scores=scores.fillna(0).mask(gaps)).refuse_missing(_REMEDY)
         n_dropped = int(gaps.to_numpy().sum())
         columns = {name: scores[name].dropna().to_numpy() for name in scores}
+        if len({len(values) for values in columns.values()}) > 1:
+            sizes = listing((f"{len(each)} for {name}" for name, each in columns.items()), show=str)
+            notes.append(f"The models have different numbers of scores: {sizes}.")
     else:
         if not drop_missing or design == "5x2cv":
             table.refuse_missing("this design needs all ten" if design == "5x2cv" else _REMEDY)
@@ -179,10 +208,17 @@ def _overlap(
     return float(design == "5x2cv")
 
 
-def _within_range(finding: Finding, scores: Floats, greater_is_better: bool) -> Finding:
+def _within_range(finding: Finding, scores: Floats, label: str, greater_is_better: bool) -> Finding:
     """The metric is unknown, but a perfect score is 0, 1 or 100 on every usual scale."""
     if greater_is_better:
-        ceiling = min((each for each in (0, 1, 100) if scores.max() <= each), default=inf)
+        ceiling = min(
+            (
+                each
+                for each in ((0,) if label.startswith("neg_") else (1, 100))
+                if scores.max() <= each
+            ),
+            default=inf,
+        )
         if finding.high > ceiling:
             note = f"The interval is cut at {ceiling}, taken to be a perfect score."
             return replace(finding, high=float(ceiling)).noting(note)

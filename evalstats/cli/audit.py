@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from evalstats.analysis.audit_claim import audit_claim
 from evalstats.analysis.audit_leaderboard import audit_leaderboard
@@ -19,6 +20,7 @@ from evalstats.support.errors import InputError
 from evalstats.support.words import listing
 
 _FIGURE = re.compile(r"[+\-\u2212]?[\d.,]+\s*%?")
+_ACCURACY = re.compile(r"((test|val\w*|top.?\d)[_.-]?)?(acc|accuracy|score|top.?\d)[_(%)]*")
 _NOT_SCORES = ("", "rank", "#", "id", "index", "place", "position", "year")
 _SHARED = ("n", "n_pos", "n_neg", "truncated", "confidence_level")
 _OWN = {
@@ -59,7 +61,7 @@ def set_up(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> Result:
     values, shared = args.files, given(args, *_SHARED)
-    if all("=" in value for value in values):
+    if all("=" in value and not Path(value).is_file() for value in values):
         _refuse_other_options(args, "a set of metrics")
         figures = [name_and_value(value, "audit", "METRIC=FIGURE") for value in values]
         if len(dict(figures)) < len(figures):
@@ -101,11 +103,19 @@ def _leaderboard(args: Namespace) -> dict[str, str]:
     names = pick(
         args.model_column, [c for c in columns if c not in numeric], "model", "--model-column"
     )
-    candidates = [c for c in numeric if spelling(c.heading) not in _NOT_SCORES and c is not names]
-    scores = pick(args.score, candidates, spelling(args.metric or "accuracy"), "--score")
-    if args.metric is None and re.search(
-        r"auc|f1|mcc|kappa|err|recall|precision", scores.heading, re.I
-    ):
+    metric = spelling(args.metric or "accuracy")
+    candidates = [
+        column
+        for column in columns
+        if spelling(column.heading) == metric
+        or (
+            column in numeric
+            and spelling(column.heading) not in _NOT_SCORES
+            and column is not names
+        )
+    ]
+    scores = pick(args.score, candidates, metric, "--score")
+    if args.metric is None and not _ACCURACY.fullmatch(spelling(scores.heading)):
         raise InputError(
             f"Column {scores.heading!r} may not be accuracy; say what it is with --metric."
         )

@@ -16,7 +16,7 @@ from evalstats.files.source import Source, spelling
 from evalstats.files.text_column import TextColumn
 from evalstats.inputs.predictions import check_model_count
 from evalstats.support.errors import InputError, suggest
-from evalstats.support.words import listing
+from evalstats.support.words import counted, listing
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,10 @@ class Files:
         joining.check_positions(parts)
         joining.check_empty_rows([p for (i, _), p in self._parts.items() if widths[i] == 1])
         self.index = pd.Index(parts[0].first.rows, name="row")
+        for (i, _), part in self._parts.items():
+            n_empty = int(np.ptp(part.first.rows)) + 1 - len(part.first)
+            if widths[i] == 1 and n_empty:
+                self.notes.append(f"Skipped {counted(n_empty, 'empty row')} in {part.name}.")
         if len(parts) > 1:
             what = "models" if long_files else "files"
             self.notes.append(
@@ -132,7 +136,9 @@ class Files:
             {
                 position
                 for position, heading in enumerate(source.headings)
-                if n_files_with[spelling(heading)] > 1 or (i in long_files and heading)
+                if n_files_with[spelling(heading)] > 1
+                or (i in long_files and heading)
+                or (len(self._sources) > 1 and (not heading or joining.is_id_name(heading)))
             }
             for i, source in enumerate(self._sources)
         ]

@@ -33,6 +33,8 @@ class Delivery:
         option = {"evaluate": "mistakes", "compare": "disagreements"}.get(args.command)
         rows = option and getattr(args, option)
         self._rows = Path(rows) if rows else None
+        if self._rows and self._rows.suffix.lower() not in ("", ".csv"):
+            raise InputError(f"--{option} writes CSV; end the file's name in .csv.")
         paths = [path for path in (self._output, self._rows) if path]
         _check_destinations(paths + [path for path, _, _ in self._plots], args.files)
 

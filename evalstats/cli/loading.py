@@ -57,7 +57,15 @@ def load(args: Namespace, *, one_model: bool) -> Loaded:
     fact_places = {role: files.locate(spec) for role, spec in facts.items()}
     long_files = fact_places.pop("model_column", [])
     located = [(role, spec, files.locate(spec, is_output=True)) for role, spec in outputs]
+    taken = [
+        each for places in (*fact_places.values(), *(p for _, _, p in located)) for each in places
+    ]
+    if any(place in taken for place in long_files) or (long_files and args.id == args.model_column):
+        raise InputError("The column of models (--model-column) cannot have a second role.")
     for _, spec, places in located:
+        if spec.in_every_file and len(truth := fact_places.get("truth", [])) == 1:
+            # The file of true classes is not one of the models.
+            places[:] = [place for place in places if place not in truth] or places
         if len(places) > 1 and not (spec.in_every_file or long_files):
             raise files.ambiguity(spec.column, places)
     files.read(args.id, long_files)

@@ -130,7 +130,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     parser = build_parser()
-    args = parser.parse_args(argv)
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:
+        parser.error(
+            f"unknown arguments {' '.join(unknown)} (files go together, before the options)"
+        )
     if args.command is None:
         parser.print_help(sys.stderr)
         return BAD_INPUT

@@ -1,6 +1,6 @@
 """Options that several subcommands share."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
 from typing import Any
 
 from evalstats.cli.specs import count, number
@@ -12,6 +12,17 @@ from evalstats.output.plots.figures import PLOTS
 
 FORMATS = ("text", "json", "csv", "markdown", "latex", "html", "summary", "methods", "bibtex")
 FILE_HELP = "CSV, TSV, JSON Lines (each also gzipped), xlsx or Parquet; - is standard input"
+
+
+class _Once(Action):
+    """By default a repeated option would silently keep only its last value."""
+
+    def __call__(
+        self, parser: ArgumentParser, args: Namespace, value: Any, flag: Any = None
+    ) -> None:
+        if getattr(args, self.dest) is not None:
+            parser.error(f"{flag} takes one column, so give it once")
+        setattr(args, self.dest, value)
 
 
 def given(args: Namespace, *names: str) -> dict[str, Any]:
@@ -29,17 +40,17 @@ def add_predictions(parser: ArgumentParser, *, files_required: bool = True) -> N
         "model of each file. --pred and --score with the same NAME are one model.",
     ).add_argument
     model: dict[str, Any] = {"action": "append", "metavar": "[NAME=]COLUMN"}
-    add("--truth", metavar="COLUMN", help="the true classes")
+    add("--truth", action=_Once, metavar="COLUMN", help="the true classes")
     add("--pred", **model, help="a model's predicted classes")
     add("--score", **model,
         help="a model's scores, higher for the positive class; for more than two classes, a "
         "template such as 'p_{class}'")
     add("--correct", **model,
         help="1 or true where a model is right; takes the place of --truth and --pred")
-    add("--id", metavar="COLUMN", help="join the files by this key (default: by position)")
+    add("--id", action=_Once, metavar="COLUMN", help="a key to join files by, not position")
     add("--model-column", metavar="COLUMN",
         help="the models' names, in a file with a row for each model and example")
-    add("--group", metavar="COLUMN", help="cluster ids, such as the patient of each image")
+    add("--group", action=_Once, metavar="COLUMN", help="cluster ids, such as patients")
     add("--count", metavar="COLUMN", help="how many times each row occurred")
     add = parser.add_argument_group("reading").add_argument
     add("--positive", metavar="CLASS", help="the positive class (default: 1 or true)")

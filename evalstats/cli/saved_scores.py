@@ -15,7 +15,7 @@ from evalstats.files.opening import open_source
 from evalstats.files.table import mostly_numbers, read_all, typed_frame
 from evalstats.files.text_column import TextColumn
 from evalstats.files.values import as_numbers
-from evalstats.inputs.score_tables import is_key_name
+from evalstats.inputs.score_keys import is_key_name
 from evalstats.results.repeated import DatasetsComparison, RunsComparison
 from evalstats.support.errors import InputError, suggest
 
@@ -63,7 +63,7 @@ def _arguments(args: Namespace, dataset_column: str | None) -> dict[str, Any]:
     filters = [name_and_value(each, "--where", "COLUMN=VALUE") for each in args.where or ()]
     named = {"model_column": args.model_column, "dataset_column": dataset_column}
     named = {option: name for option, name in named.items() if name is not None}
-    expected = [*named.values(), *(name for name, _ in filters)]
+    expected = [*named.values(), *(name for name, _ in filters), *(args.model or ())]
     source = open_source(args.files[0], expected, args.sheet)
 
     def as_headed(name: str) -> str:
@@ -78,17 +78,8 @@ def _arguments(args: Namespace, dataset_column: str | None) -> dict[str, Any]:
     named = {option: source.headings[source.require(name)] for option, name in named.items()}
     models = args.model and [as_headed(name) for name in args.model]
     score = args.score and as_headed(args.score)
-    for column in columns:
-        heading = column.heading
-        is_used = heading == score or (not score and heading in (models or source.headings))
-        if (
-            is_used
-            and not is_key_name(heading)
-            and heading not in named.values()
-            and mostly_numbers(column)
-        ):
-            # Raises, naming the row, if a stray word would turn the column into text.
-            as_numbers(column)
+    used = {score} if score else set(models or source.headings) - set(named.values())
+    _check_scores([c for c in columns if c.heading in used and not is_key_name(c.heading)], args)
     frame = typed_frame(columns, named.values(), "label")
     return (
         given(args, "baseline", "adjust", "confidence_level", "drop_missing")
@@ -100,6 +91,17 @@ def _arguments(args: Namespace, dataset_column: str | None) -> dict[str, Any]:
             "greater_is_better": not args.lower_is_better,
         }
     )
+
+
+def _check_scores(columns: list[TextColumn], args: Namespace) -> None:
+    """Raises, naming the row, if a stray word would turn a column of scores into text."""
+    columns = [column for column in columns if mostly_numbers(column)]
+    largest = max((np.abs(np.nan_to_num(as_numbers(each))).max() for each in columns), default=0)
+    percentages = [each.heading for each in columns if np.strings.endswith(each.cells, "%").any()]
+    if percentages and largest > 1 and len(percentages) < len(columns):
+        raise InputError(f"Column {percentages[0]!r} has % signs but others do not; use one scale.")
+    if largest > 1 and any("%" in margin for margin in getattr(args, "margin", None) or ()):
+        raise InputError("The scores go above 1, so write --margin on their scale, without %.")
 
 
 def _matching(column: TextColumn, value: str) -> Any:

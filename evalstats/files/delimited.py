@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from evalstats.files.grid import Grid
 from evalstats.files.header import SAMPLE_ROWS, Row, is_blank, is_number, n_expected
@@ -27,6 +28,8 @@ def open_delimited(name: str, lines: Lines, expected: Collection[str]) -> Grid:
     separator = _choose_separator(sample, expected)
     if separator != " " and re.search(_padding(separator), "".join(sample)):
         lines = partial(_without_padding, lines, re.compile(_padding(separator)))
+    if separator == _NO_SEPARATOR or separator not in "".join(sample):
+        lines = partial(_without_padding, lines, re.compile(r"^[ \t]+(?=[\r\n]|$)"))
     quoted = any(line.startswith('"') for line in sample[1:3])
     return Grid(
         name,
@@ -51,12 +54,28 @@ def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
     # Strict parsing stops a stray quote from swallowing the rows after it.
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        yield from reader
+        yield from _unswallowed(name, reader) if separator == "\t" else reader
     except csv.Error as error:
         raise InputError(
             f"{name}, at or before line {reader.line_num}: a quotation mark is not closed, or text "
             f"follows it ({error}). Quote whole cells, and double any quotation mark inside one."
         ) from None
+
+
+def _unswallowed(name: str, reader: Any) -> Iterator[Row]:
+    """Tab-separated files often leave quotes bare, and two of those would merge whole rows."""
+    line = 0
+    for row in reader:
+        if reader.line_num > line + 1 and any(
+            "\n" in cell and cell.count("\t") >= (len(row) - 1) * cell.count("\n") > 0
+            for cell in row
+        ):
+            raise InputError(
+                f"{name}, line {line + 1}: a quotation mark opens a cell that swallows the rows up "
+                f"to line {reader.line_num}; remove it, or quote the cell and double the mark."
+            )
+        line = reader.line_num
+        yield row
 
 
 def _choose_separator(sample: Sequence[str], expected: Collection[str]) -> str:

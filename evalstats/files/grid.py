@@ -30,7 +30,7 @@ class Grid(Source):
         may_have_row_names: bool = False,
     ) -> None:
         sample = list(islice(rows(), SAMPLE_ROWS))
-        header = find_header(sample, expected)
+        header = find_header(name, sample, expected)
         if header is None:
             raise InputError(f"{name} is empty; it needs a header and at least one row.")
         headings = headings_of(sample[header])
@@ -103,6 +103,8 @@ def _has_row_names(headings: Sequence[str], body: Sequence[Row]) -> bool:
         bool(body)
         and all(len(row) == len(headings) + 1 for row in body)
         and any(row[-1].strip() for row in body)
+        # Under a heading for ids, a last cell of bare digits is rather a split decimal comma.
+        and not (headings[0].casefold().endswith("id") and all(row[-1].isdigit() for row in body))
         and len({row[0] for row in body}) == len(body)
     )
 
@@ -111,8 +113,9 @@ def _refuse_second_header(columns: Sequence[TextColumn]) -> None:
     named = [column for column in columns if column.heading]
     if len(named) < 2:
         return
-    repeats = np.flatnonzero(named[0].cells == named[0].heading)
-    for column in named[1:]:
-        repeats = repeats[column.cells[repeats] == column.heading]
+    # The last column comes first, since joined files may leave a byte order mark in the first.
+    repeats = np.flatnonzero(named[-1].cells == named[-1].heading)
+    for column in named[:-1]:
+        repeats = repeats[np.strings.lstrip(column.cells[repeats], "\ufeff") == column.heading]
     if len(repeats):
         raise named[0].refusal(repeats[0], "repeats the header; remove that row.")

@@ -6,11 +6,13 @@ from collections.abc import Collection, Sequence
 
 from evalstats.files.source import UNNAMED, spelling
 from evalstats.files.values import MISSING_NUMBERS
+from evalstats.support.errors import InputError
 
 Row = Sequence[str]
 
 SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[+\-\u2212]?(\d[\d.,]*|[.,]\d+|inf)(e[+-]?\d+)?\s*%?|true|false", re.I)
+_FRACTION = re.compile(r"[+-]?(\d*[.,]\d+\s*%?|\d+\s*%)")
 _PANDAS_UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
 
 
@@ -31,7 +33,7 @@ def n_expected(row: Row, expected: Collection[str]) -> int:
     return len({spelling(cell) for cell in row} & {spelling(name) for name in expected} - {""})
 
 
-def find_header(rows: Sequence[Row], expected: Collection[str]) -> int | None:
+def find_header(name: str, rows: Sequence[Row], expected: Collection[str]) -> int | None:
     """The first row with the most of the `expected` names, or else the one shaped like a header."""
     filled = {i: sum(bool(cell.strip()) for cell in row) for i, row in enumerate(rows)}
     filled = {i: count for i, count in filled.items() if count}
@@ -48,7 +50,17 @@ def find_header(rows: Sequence[Row], expected: Collection[str]) -> int | None:
     if n_expected(rows[best], expected):
         return best
     while len(full) > 2 and _is_title(rows, full):
+        if filled[full[0]] >= usual and not is_blank(rows[full[1] - 1]):
+            raise InputError(
+                f"{name}: either of rows {full[0] + 1} and {full[1] + 1} could be the header; "
+                "remove the other, or put an empty row between a title and the header."
+            )
         full = full[1:]
+    if figure := next(filter(_FRACTION.fullmatch, map(str.strip, rows[full[0]])), None):
+        raise InputError(
+            f"{name} seems to have no header: row {full[0] + 1} holds the number {figure}. Add a "
+            "row of column names."
+        )
     return full[0]
 
 
@@ -60,7 +72,9 @@ def _is_title(rows: Sequence[Row], full: Sequence[int]) -> bool:
         return False
     columns = [[row[i].strip() for row in below if i < len(row)] for i in range(len(second))]
     named = [(cell.strip(), column) for cell, column in zip(second, columns, strict=True)]
-    if any(is_number(cell) or cell in column for cell, column in named if cell):
+    if any(
+        is_number(cell) or cell[0].isdigit() or cell in column for cell, column in named if cell
+    ):
         return False
     over_numbers = [cell for cell, column in named if sum(map(is_number, column)) > len(column) / 2]
     if over_numbers:

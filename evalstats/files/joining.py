@@ -1,6 +1,7 @@
 """Putting the rows of several tables in step."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from evalstats.files.labels import id_texts, likeness, typed
 from evalstats.files.source import spelling
-from evalstats.files.text_column import TextColumn
+from evalstats.files.text_column import TEXT, TextColumn
 from evalstats.support.arrays import Ints
 from evalstats.support.errors import InputError
 from evalstats.support.words import counted, listing
@@ -80,18 +81,23 @@ def check_positions(parts: Sequence[Part]) -> None:
     seen: dict[str, tuple[Part, TextColumn]] = {}
     for part in parts:
         for position, column in part.columns.items():
-            if position in part.outputs:
-                continue
-            earlier_part, earlier = seen.setdefault(spelling(column.heading), (part, column))
-            if earlier_part is part or (row := _first_conflict(earlier, column)) is None:
-                continue
-            heading = repr(column.heading) if column.heading else "unnamed index"
-            remedy = f"join them with --id {column.heading or 'after naming that column'}"
-            raise InputError(
-                f"The {heading} column is {earlier.cells[row]!r} in row {earlier.rows[row]} of "
-                f"{earlier_part.name} but {column.cells[row]!r} in row {column.rows[row]} of "
-                f"{part.name}, so they cannot be paired by position; {remedy}."
-            )
+            # Ids are compared whatever their headings, as pandas' index is with a column of ids.
+            is_key = not column.heading or is_id_name(column.heading)
+            for name in (
+                () if position in part.outputs else (spelling(column.heading), "*")[: 1 + is_key]
+            ):
+                earlier_part, earlier = seen.setdefault(name, (part, column))
+                if (
+                    earlier_part is not part
+                    and (row := _first_conflict(earlier, column)) is not None
+                ):
+                    heading = repr(column.heading) if column.heading else "unnamed index"
+                    key = column.heading or "''"
+                    raise InputError(
+                        f"The {heading} column is {column.cells[row]!r} in row {column.rows[row]} "
+                        f"of {part.name}, against {earlier.cells[row]!r} in {earlier_part.name}, "
+                        f"so they cannot be paired by position; join them with --id {key}."
+                    )
 
 
 def check_empty_rows(parts: Sequence[Part]) -> None:
@@ -116,15 +122,22 @@ def first_difference(first: TextColumn, second: TextColumn) -> int | None:
 
 
 def _first_conflict(first: TextColumn, second: TextColumn) -> int | None:
-    if is_id_name(first.heading):
+    alike = spelling(first.heading) == spelling(second.heading)
+    both_indexes = alike and not first.heading and not (_counts_rows(first) or _counts_rows(second))
+    if both_indexes or (alike and is_id_name(first.heading)):
         differ = id_texts(first) != id_texts(second)
         return int(differ.argmax()) if differ.any() else None
     row = first_difference(first, second)
-    if row is None:
+    if row is None or len(first.coded[1]) < max(3, min(10, len(first) // 2)):
         return None
-    # Whatever its name, a column of the same distinct values in another order is an id.
-    texts = set(first.coded[1])
-    return row if len(texts) == len(first) and texts == set(second.coded[1]) else None
+    # Whatever its name, a column of the same varied values in another order shows a shuffle.
+    return row if Counter(first.cells.tolist()) == Counter(second.cells.tolist()) else None
+
+
+def _counts_rows(column: TextColumn) -> bool:
+    """R numbers rows from 1, and pandas from 0."""
+    counters = (np.arange(start, start + len(column)).astype(TEXT) for start in (0, 1))
+    return any(np.array_equal(column.cells, each) for each in counters)
 
 
 def _unique_ids(part: Part, column: TextColumn) -> pd.Index:

@@ -45,7 +45,7 @@ def typed(text: str) -> Any:
 def likeness(text: str) -> Any:
     """What two spellings of one label share: Spam and spam, or 1, 1.0 and 01."""
     whole = _WHOLE.fullmatch(text)
-    return int(whole[1]) if whole else normalize("NFC", text).casefold()
+    return int(whole[1]) if whole else " ".join(normalize("NFC", text).casefold().split())
 
 
 def as_classes(
@@ -89,7 +89,12 @@ def _meanings(columns: Sequence[TextColumn], na: str | None) -> dict[str, Any]:
     """The value of each distinct text; None for a missing one."""
     texts = dict.fromkeys(text for column in columns for text in column.coded[1])
     present = {text: typed(text) for text in texts if text.casefold() not in MISSING_NUMBERS}
-    if present and not any(isinstance(value, str) for value in present.values()):
+    kept_as_labels = na == "label" and any(text and text not in present for text in texts)
+    if (
+        present
+        and not kept_as_labels
+        and not any(isinstance(value, str) for value in present.values())
+    ):
         return texts | present
     doubtful = {text for text in texts if text.casefold() in MISSING_MARKS}
     for column in columns if na is None else ():
@@ -109,13 +114,15 @@ def _merges(columns: Sequence[TextColumn], meanings: dict[str, Any]) -> dict[str
     first: dict[Any, str] = {}
     distinct = set()
     for column in columns:
-        seen: set[Any] = set()
+        seen: dict[Any, str] = {}
         for text in column.coded[1]:
             if isinstance(meanings[text], str):
-                key = likeness(text)
+                # Spacing and a trailing .0 never tell classes apart; case and leading zeros may.
+                whole = _WHOLE.fullmatch(text)
+                key, written = likeness(text), whole[1] if whole else " ".join(text.split())
                 first.setdefault(key, text)
-                distinct |= {key} & seen
-                seen.add(key)
+                if seen.setdefault(key, written) != written:
+                    distinct.add(key)
     return {
         text: first[key]
         for text, value in meanings.items()

@@ -30,6 +30,9 @@ class JsonLines(Source):
             keys = self._keys(None)
         if not keys:
             raise InputError(f"{name} is empty; it needs one JSON object on each line.")
+        first, *others = (record for _, record in islice(self._records(), 2))
+        if not others and any(isinstance(value, list) for value in first.values()):
+            raise InputError(f"{name} holds one object of lists; write one object for each row.")
         super().__init__(name, keys)
 
     def _keys(self, n_records: int | None) -> list[str]:
@@ -98,6 +101,14 @@ class Parquet(Source):
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{name} cannot be read as Parquet: {error}") from None
         self._fields = self._file.schema_arrow.names
+        # pandas stores consecutive ids as a description, not as a column.
+        indexes = (self._file.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+        self._ranges = {
+            each["name"]: np.arange(each["start"], each["stop"], each["step"])
+            for each in indexes
+            if isinstance(each, dict) and each["name"] and each["name"] not in self._fields
+        }
+        self._fields = [*self._ranges, *self._fields]
         names = (UNNAMED if each.startswith("__index_level_") else each for each in self._fields)
         super().__init__(name, list(names))
 
@@ -111,6 +122,9 @@ class Parquet(Source):
     def _blocks(self, field: str) -> Iterator[Any]:
         import pyarrow as pa
 
+        if field in self._ranges:
+            yield as_cells(self._ranges[field])
+            return
         try:
             for batch in self._file.iter_batches(columns=[field]):
                 values = batch.column(0)

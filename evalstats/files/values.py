@@ -18,7 +18,9 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '\xa0\u202f]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '\xa0\u202f]\d{3})+(,\d*)?"),
 }
-_WORDS = {"true": "1", "false": "0"}
+_WORDS = dict.fromkeys(("true", "yes", "right", "correct"), "1") | dict.fromkeys(
+    ("false", "no", "wrong", "incorrect"), "0"
+)
 
 
 def as_numbers(column: TextColumn) -> Floats:

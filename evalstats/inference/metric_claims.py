@@ -22,6 +22,8 @@ class Uncertain:
     largest_error: float
     #: The standard error under a stated model.
     assumed_error: float
+    #: The fewest rows that the figure may rest on.
+    support: int
 
 
 def uncertain_auc(figure: Figure, n_positive: int, n_negative: int) -> Uncertain | None:
@@ -39,7 +41,9 @@ def uncertain_auc(figure: Figure, n_positive: int, n_negative: int) -> Uncertain
         + (n_positive - 1) * (auc / (2 - auc) - auc**2)
         + (n_negative - 1) * (2 * auc**2 / (1 + auc) - auc**2)
     ) / (n_positive * n_negative)
-    return Uncertain(low, high, largest**0.5, max(hanley_mcneil, 0.0) ** 0.5)
+    return Uncertain(
+        low, high, largest**0.5, max(hanley_mcneil, 0.0) ** 0.5, min(n_positive, n_negative)
+    )
 
 
 def uncertain_label_metric(
@@ -49,7 +53,12 @@ def uncertain_label_metric(
     if not blocks:
         return None
     error = _largest_error(blocks, metric)
-    return Uncertain(*value_range(blocks, metric), error, error)
+    support = min(n_positive, n_negative)
+    if metric.binomial and metric.ratio is not None:
+        # A precision of 1 may come from a single row called positive.
+        ends = (binary_totals(*runs.cells(tn)) for runs in blocks for tn in (runs.first, runs.last))
+        support = min(support, *(int(metric.ratio(each.of_class(1))[1].min()) for each in ends))
+    return Uncertain(*value_range(blocks, metric), error, error, support)
 
 
 def _largest_error(blocks: Sequence[Runs], metric: Metric) -> float:
@@ -75,8 +84,11 @@ def _small_sample_variance(support: int) -> float:
     return 2 / support**2
 
 
-def largest_pvalue(first: Uncertain, second: Uncertain, support: int) -> float:
+def largest_pvalue(first: Uncertain, second: Uncertain) -> float:
     """At the largest standard errors, a correlation of -1, and Student's t on the smaller class."""
+    support = min(first.support, second.support)
+    if support < 2:
+        return 1.0
     variance = (first.largest_error + second.largest_error) ** 2 + _small_sample_variance(support)
     return 2 * upper_tail(_smallest_gap(first, second) / variance**0.5, support - 1)
 

@@ -34,6 +34,8 @@ class ExactMcNemar:
 
     disagreement: float
     tail: float
+    #: The share of rows that the metric counts, such as the positives for recall.
+    share_counted: float = 1.0
 
     @property
     def largest_difference(self) -> float:
@@ -64,7 +66,10 @@ class ExactMcNemar:
     def _by_discordant(self, n: int, difference: float) -> tuple[Floats, Floats, Floats]:
         """Each count's probability, the test's power given it, and the power of the randomised
         test, which is higher and never falls."""
-        share, win = self.disagreement, min(0.5 + difference / (2 * self.disagreement), 1.0)
+        share, win = (
+            self.disagreement * self.share_counted,
+            min(0.5 + difference / (2 * self.disagreement), 1.0),
+        )
         reach = 7 * (n * share * (1 - share)) ** 0.5 + 12
         m = np.arange(max(0, int(n * share - reach)), min(n, int(n * share + reach)) + 1.0)
         log_chances = special.xlogy(m, share) + special.xlog1py(n - m, -share)
@@ -108,11 +113,11 @@ class NormalTest:
         return float(2 * critical_value(self.tail) * (self.row_variance / n) ** 0.5)
 
 
-def proportion_width(n: int, share: float, tail: float) -> float:
+def proportion_width(n: float, share: float, tail: float) -> float:
     low, high = clopper_pearson(n * share, n, tail)
     return float(high - low)
 
 
-def difference_width(n: int, difference: float, disagreement: float, tail: float) -> float:
+def difference_width(n: float, difference: float, disagreement: float, tail: float) -> float:
     wins, losses = n * (disagreement + difference) / 2, n * (disagreement - difference) / 2
     return -melded_lower_limit(losses, wins, n, tail) - melded_lower_limit(wins, losses, n, tail)

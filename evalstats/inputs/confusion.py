@@ -40,7 +40,11 @@ def confusion_as_rows(
 def _class_names(
     matrix: Any, counts: Floats, labels: Column | None, rows: str
 ) -> tuple[list[Label], list[Label]]:
-    if isinstance(matrix, pd.DataFrame) and labels is None:
+    is_named = isinstance(matrix, pd.DataFrame) and (
+        labels is None
+        or (set(matrix.index) <= set(labels) and not isinstance(matrix.index, pd.RangeIndex))
+    )
+    if is_named:
         if matrix.index.name in _AXES and matrix.index.name != rows:
             raise InputError(f"rows is {rows!r}, but matrix calls them {matrix.index.name!r}.")
         down, across = (read_declared(axis) or [] for axis in (matrix.index, matrix.columns))

@@ -13,6 +13,8 @@ from evalstats.support.errors import InputError
 _PRINTED = re.compile(r"([+-]?)(\d{0,9})(?:[.,](\d{0,30}))?\s*(\\?%?)")
 # Below this, a percentage is as near to a bare 0.9 read as 0.9% as to one read as 90%.
 _SMALL_PERCENTAGE = Fraction(1, 10)
+# Digits finer than this may be the rounding error of whatever computed the figure.
+_SINGLE_PRECISION = Fraction(1, 10**7)
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def read_figures(
             low = edge = value - unit
         elif truncated:
             high = edge = value + unit
+        if unit < _SINGLE_PRECISION:
+            low, high, edge = value - _SINGLE_PRECISION, value + _SINGLE_PRECISION, None
         figures[name] = Figure(text, value, low, high, edge)
     return figures
 

@@ -40,9 +40,10 @@ def _column_of_class(
 ) -> dict[Label, int]:
     width = scores.values.shape[1]
     by_heading = {str(heading): column for column, heading in enumerate(scores.headings or [])}
-    if all(str(label) in by_heading for label in present):
+    is_unnamed = scores.headings == list(range(width))
+    if not (is_unnamed and declared) and all(str(label) in by_heading for label in present):
         return {label: by_heading[str(label)] for label in present}
-    if declared is None and by_heading and scores.headings != list(range(width)):
+    if declared is None and by_heading and not is_unnamed:
         raise InputError(
             f"The columns of {scores.name} are {listing(by_heading)}, but y_true holds "
             f"{listing(present)}; name each column after its class, or give their classes in "

@@ -1,6 +1,5 @@
 """Saved scores, from runs or data sets, as a table with a column for each model."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,20 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evalstats.inputs import score_keys
 from evalstats.inputs.columns import read_numbers
 from evalstats.inputs.rivals import by_model
 from evalstats.inputs.scikit_learn import unpack
 from evalstats.support.errors import InputError, check_choice
 from evalstats.support.words import listing
 
-# Columns with these names number the runs. Taking one for a model would add a false rival.
-_RUN_NAME = re.compile(
-    r"((cv|outer)[ _.]?)?(run|fold|seed|rep|repeat|repetition|resample|split|trial|iter|iteration)"
-    r"([ _.]?(id|no|number|index))?|id\d?|index|unnamed: \d+|",
-    re.IGNORECASE,
-)
 _MODEL_NAMES = ("model", "classifier", "algorithm", "method", "system")
-_DATASET_NAME = re.compile(r"(data[ _.]?set|task|benchmark)([ _.]?(id|name))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +42,7 @@ class ScoreTable:
             )
 
     def data_set_keys(self) -> list[str]:
-        return [key for key in self.keys if not is_run_name(key)]
-
-
-def is_run_name(name: Any) -> bool:
-    return _RUN_NAME.fullmatch(str(name).strip()) is not None
-
-
-def is_key_name(name: str) -> bool:
-    """Whether a column so named describes the rows, even if it holds numbers."""
-    return is_run_name(name) or _DATASET_NAME.fullmatch(name) is not None
+        return [key for key in self.keys if not score_keys.is_run_name(key)]
 
 
 def read_score_table(
@@ -78,7 +62,9 @@ def read_score_table(
             if name is not None:
                 check_choice(name, frame.columns, "column")
         named = [
-            name for name in frame if name.casefold() in _MODEL_NAMES and _is_text(frame[name])
+            name
+            for name in frame
+            if name.casefold() in _MODEL_NAMES and score_keys.is_text(frame[name])
         ]
         if model_column is None and not named and score_column is None:
             return _checked(_from_wide(frame, models, key_column, "score"))
@@ -120,20 +106,6 @@ def _index_is_repeated(frame: pd.DataFrame) -> bool:
     return any(name in frame.columns for name in frame.index.names)
 
 
-def _is_text(column: pd.Series) -> bool:
-    """Text throughout. A stray word among numbers is a bad score, not a name."""
-    if pd.api.types.is_numeric_dtype(column):
-        return False
-    values = column.dropna().astype(object)
-    return bool(len(values) and pd.to_numeric(values, errors="coerce").notna().mean() < 0.5)
-
-
-def _keys_of(frame: pd.DataFrame, key_column: str | None) -> list[str]:
-    return [
-        name for name in frame if name == key_column or is_key_name(name) or _is_text(frame[name])
-    ]
-
-
 def _known(models: Sequence[str], frame: pd.DataFrame) -> list[str]:
     names = [str(name) for name in ([models] if isinstance(models, str) else models)]
     for name in names:
@@ -149,14 +121,19 @@ def _numbers(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
 def _from_wide(
     frame: pd.DataFrame, models: Sequence[str] | None, key_column: str | None, label: str
 ) -> ScoreTable:
-    keys = _keys_of(frame, key_column)
+    keys = score_keys.keys_of(frame, key_column)
     names = (
         [name for name in frame if name not in keys] if models is None else _known(models, frame)
     )
     keys = [key for key in keys if key not in names]
-    numbering = [key for key in keys if key and not _is_text(frame[key]) and key != key_column]
+    numbering = [
+        key for key in keys if key and not score_keys.is_text(frame[key]) and key != key_column
+    ]
     notes = [f"Not taken for a model: {listing(numbering)}."] if numbering and not models else []
-    return ScoreTable(_numbers(frame, names), frame[keys], label, tuple(notes))
+    scores = _numbers(frame, names)
+    if models is None:
+        score_keys.refuse_counters(scores)
+    return ScoreTable(scores, frame[keys], label, tuple(notes))
 
 
 def _from_long(
@@ -167,8 +144,19 @@ def _from_long(
             "score_column (--score) is for a table with a row for each model and run; name the "
             "column of models with model_column= (--model-column)."
         )
-    keys = [key for key in _keys_of(frame, key_column) if key not in (model_column, score_column)]
+    keys = [
+        key
+        for key in score_keys.keys_of(frame, key_column)
+        if key not in (model_column, score_column)
+    ]
     candidates = [name for name in frame if name not in (*keys, model_column)]
+    # Whatever its name, a column that gives each model the same whole numbers pairs their rows.
+    keys += [
+        name
+        for name in candidates
+        if name != score_column and _pairs_rows(frame, name, model_column)
+    ]
+    candidates = [name for name in candidates if name not in keys]
     if score_column is None and len(candidates) != 1:
         raise InputError(
             f"{model_column!r} names the models, but the scores could be in any of "
@@ -183,8 +171,12 @@ def _from_long(
     shared = [
         key for key in keys if frame.groupby(key, dropna=False)[model_column].nunique().max() > 1
     ]
-    if key_column is not None and key_column not in shared:
-        raise InputError(f"No value of {key_column!r} has a score from two models.")
+    for key in keys if len(set(model)) > 1 else ():
+        if key not in shared and (key == key_column or score_keys.must_be_shared(key)):
+            raise InputError(
+                f"No value of {key!r} has a score from two models; spell them alike for all."
+            )
+    shared = shared if len(set(model)) > 1 else keys
     rows = frame[shared].reset_index(drop=True)
     repeat = rows.groupby([model, *(rows[key] for key in shared)], dropna=False).cumcount()
     row = rows.groupby([repeat, *(rows[key] for key in shared)], dropna=False, sort=False).ngroup()
@@ -195,14 +187,24 @@ def _from_long(
     first = rows[~row.duplicated()].reset_index(drop=True)
     if shared:
         # Runs that are named take the order of their names, whatever the order of the rows.
-        order = first.sort_values(shared, kind="stable").index
+        order = first.sort_values(shared, kind="stable", key=score_keys.in_natural_order).index
         wide, first = wide.iloc[order], first.iloc[order].reset_index(drop=True)
     notes = ["Each model's scores are taken in the order given."] if repeat.any() else []
     wide = wide[list(dict.fromkeys(model))].reset_index(drop=True)
     return ScoreTable(wide, first, score_column, tuple(notes))
 
 
+def _pairs_rows(frame: pd.DataFrame, name: str, model_column: str) -> bool:
+    values = (
+        {tuple(np.sort(each)) for _, each in frame.groupby(model_column)[name]}
+        if score_keys.is_whole(frame[name])
+        else set()
+    )
+    return len(values) == 1 and frame[name].nunique() > 1 and frame[model_column].nunique() > 1
+
+
 def _checked(table: ScoreTable) -> ScoreTable:
+    score_keys.refuse_other_rows(table.keys)
     if not len(by_model(table.scores, "scores")):
         raise InputError("scores has no column of numbers; pass a column for each model.")
     infinite = np.argwhere(np.isinf(table.scores.to_numpy()))

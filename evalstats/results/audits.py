@@ -26,6 +26,8 @@ class ClaimAudit(Record):
     verdict: str
     a: str
     b: str
+    #: The verdict is about a difference either way; this says whether `a` is the better figure.
+    first_is_ahead: bool
     metric: str
     label: str
     n: int

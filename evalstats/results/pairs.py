@@ -65,12 +65,16 @@ class Family:
         """Leader first. A model is left out only if a test shows that it is behind the leader."""
         merit = {name: self.direction * score for name, score in scores.items()}
         ranked = sorted((name for name in merit if not isnan(merit[name])), key=lambda n: -merit[n])
-        leaders = [name for name in ranked if merit[name] == merit[ranked[0]]]
+        # Over data sets, the best mean rank can lose a pairwise test; the next in line then leads.
+        unbeaten = (n for n in ranked if not any(self._beats(o, n) for o in ranked if o != n))
+        top = next(unbeaten, next(iter(ranked), ""))
+        leaders = [name for name in ranked if merit[name] == merit[top]]
         kept = [
             name
             for name in ranked
             if name in leaders or not any(self._beats(leader, name) for leader in leaders)
         ]
+        kept.sort(key=lambda name: name != top)
         return (*kept, *(name for name in merit if isnan(merit[name])))
 
     def _beats(self, a: str, b: str) -> bool:

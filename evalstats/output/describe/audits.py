@@ -50,11 +50,15 @@ def _claim_verdict(result: ClaimAudit, subject: str) -> str:
     level = f"at the {percent(Options(result.confidence_level).alpha)} level"
     if result.n_tried > 1:
         level += f", allowing for {result.n_tried:,} models tried (Bonferroni)"
+    ahead = "the first" if result.first_is_ahead else "the second"
     unknown = "how the two models' errors overlap, which is not reported"
     if result.n_b is not None or result.disagreements is not None:
         unknown = "how the figures were rounded"
+    elif result.gap_rows is not None and result.gap_rows[0] == 0:
+        unknown = "how the figures were rounded, since they could hide a tie"
     return {
-        "supported": f"{subject} is supported: the difference is significant {level}, whatever the "
+        "supported": f"{subject} is supported: the difference, in favour of {ahead}, is "
+        f"significant {level}, whatever the "
         "unreported details.",
         "unsupported": f"{subject} is unsupported: the difference cannot be significant {level}.",
         "depends": f"{subject} may or may not be significant {level}: it depends on {unknown}.",
@@ -93,7 +97,7 @@ def _what_would_settle(result: ClaimAudit) -> list[str]:
         )
     ways = []
     if result.gap_needed is not None:
-        ways.append(f"a gap of {100 * result.gap_needed:.3g} percentage points")
+        ways.append(f"an unrounded gap of {100 * result.gap_needed:.3g} percentage points")
     if result.n_needed is not None:
         each = "" if result.n_b is None else " for each model"
         ways.append(f"the same figures on {result.n_needed:,} rows{each}")
@@ -170,6 +174,11 @@ def leaderboard(result: LeaderboardAudit, p: PValues) -> Document:
         f" The printed scores establish {len(established) or 'none'} of the ranking's "
         f"{counted(len(result.steps), 'step')}{': ' + names(established) if established else ''}."
     )
+    if result.impossible:
+        summary = (
+            f"No predictions on these rows give the score of {names(list(result.impossible))}. "
+            f"Among the rest, {summary}"
+        )
     below = {step.a: step for step in result.steps}
     body = [
         [name, (Best if name in result.best else Number)(score), *_step(below.get(name), result, p)]

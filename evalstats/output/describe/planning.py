@@ -10,11 +10,10 @@ from evalstats.support.words import percent
 def plan(result: Plan, p: PValues) -> Document:
     assumed = ""
     if result.disagreement is not None:
-        assumed = (
-            f", if just one of the two models is right on {100 * result.disagreement:.3g}% of rows"
-        )
+        share = f"{100 * result.disagreement:.3g}%"
+        assumed = f", if just one of the two models is right on {share} of the rows counted"
     if result.width is not None:
-        subject = result.label if result.disagreement is None else "the difference in accuracy"
+        subject = result.label
         if result.accuracy is not None:
             subject = f"an accuracy of {result.accuracy:g}"
         summary = (

@@ -143,7 +143,7 @@ def _test_sentence(result: TestResult, p: PValues) -> str:
 def _evaluation_sentences(result: Evaluation, p: PValues) -> str:
     primary = result[result.primary]
     opening = _value_sentence(primary)
-    if primary.metric == "auc" and not isnan(primary.low):
+    if primary.metric == "auc" and not isnan(primary.low) and primary.alternative != "less":
         standing = "not shown to be better than"
         if primary.low > 0.5 or primary.high < 0.5:
             standing = "better than" if primary.low > 0.5 else "worse than"

@@ -104,6 +104,8 @@ def _ranking(result: Contest, tests: Sequence[TestResult]) -> str:
         top.estimate, 2 if isinstance(result, DatasetsComparison) else digits_for([top])
     )
     opening = f"{leader} leads on {top.label} ({value})"
+    if isinstance(result, DatasetsComparison) and top.estimate > min(result.ranks.values()):
+        opening = f"The best mean rank loses a pairwise test. {leader} (mean rank {value}) leads"
     if not rivals:
         return f"{opening} and is better than each of the {len(scores) - 1} other models."
     worse = [name for name in scores if name not in result.best]
