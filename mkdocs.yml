@@ -1,0 +1,14 @@
+site_name: evalstats
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - index.md
+  - tutorial.md
+  - which-test.md
+  - Guides: [comparing.md, test-sets.md, files.md, auditing.md, reporting.md, coming-from.md]
+  - Evidence: [methods.md, coverage.md, speed.md]
+  - Reference: [api.md, command.md, json.md, limits.md, contributing.md]

@@ -1,0 +1,56 @@
+"""The manual's examples run, and its lists are complete."""
+
+import doctest
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import evalstats as es
+from evalstats.counts.metrics import METRICS
+from evalstats.support import limits
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+
+
+@pytest.fixture(autouse=True)
+def in_a_clone(tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", sorted(name for name, text in PAGES.items() if ">>>" in text))
+def test_python_examples(page):
+    examples = doctest.DocTestParser().get_doctest(PAGES[page], {}, page, page, 0)
+    outcome = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples)
+    assert outcome.attempted and not outcome.failed
+
+
+@pytest.mark.parametrize("page", sorted(name for name, text in PAGES.items() if "```sh" in text))
+def test_shell_examples(page):
+    script = "".join(re.findall(r"```sh\n(.*?)```", PAGES[page], re.S))
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    finished = subprocess.run(
+        ["sh", "-ec", script], env=os.environ | {"PATH": path}, capture_output=True
+    )
+    assert finished.returncode == 0, finished.stderr
+
+
+def test_the_scikit_learn_example(capsys):
+    runpy.run_path("examples/scikit_learn_to_verdict.py")
+    assert "Cross-validation: logistic is better than tree" in capsys.readouterr().out
+
+
+def test_the_reference_pages_are_complete():
+    reference = PAGES["api.md"] + PAGES["reporting.md"]
+    for name in {*es.__all__, *METRICS} - {"__version__"}:
+        assert re.search(rf"`(es\.)?{name}\b", reference), name
+    for name, value in vars(limits).items():
+        assert not name.startswith("MAX_") or f"| {value:,} |" in PAGES["limits.md"], name
