@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
@@ -191,6 +191,8 @@ def test_refusals(read, content, message):
     st.sampled_from([(",", "."), (";", ","), ("\t", ".")]),
 )
 def test_what_pandas_writes_is_read_back(tmp_path_factory, rows, style):
+    # Such a cell looks just like rows swallowed by a stray quote, and is refused.
+    assume(style[0] != "\t" or not any({"\t", "\n"} <= set(text) for text, _ in rows))
     table = pd.DataFrame([(f"x{text}x", score) for text, score in rows], columns=["label", "score"])
     path = tmp_path_factory.getbasetemp() / "written.csv"
     table.to_csv(path, sep=style[0], decimal=style[1], index=False)

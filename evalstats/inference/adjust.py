@@ -17,7 +17,7 @@ VERDICTS_THAT_SATISFY = {
 
 def adjust_pvalues(pvalues: Sequence[float] | Floats, method: str) -> Floats:
     """An undefined test stays undefined, and is not counted in the family."""
-    adjusted = np.array(pvalues, np.float64)
+    adjusted = np.asarray(pvalues, np.float64).copy()
     defined = ~np.isnan(adjusted)
     family = adjusted[defined]
     if method == "none" or len(family) < 2:
