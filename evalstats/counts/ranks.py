@@ -47,8 +47,7 @@ class Ranking:
 def rank(scores: Floats, is_positive: Flags, counts: Floats | None) -> Ranking:
     scores = np.ascontiguousarray(scores)
     order = np.argsort(scores)[::-1].copy()
-    # Sorting again is faster than gathering by `order`, which misses the cache on every row.
-    descending = np.sort(scores)[::-1]
+    descending = scores.take(order)
     # Comparing neighbours, rather than subtracting them, keeps infinite scores tied.
     ends_level = np.append(descending[1:] != descending[:-1], True)
     positive = is_positive.take(order)
