@@ -91,6 +91,14 @@ def test_no_discordant_pairs():
     assert triple(es.mcnemar_test(Y, Y, Y)) == approx((0, -0.3084971, 0.3084971))
 
 
+@pytest.mark.parametrize("counts", [(7, 0, 93), (8, 0, 67), (9, 1, 20), (6, 0, 0)])
+@pytest.mark.parametrize("step", [1e-3, 1e-6, -1e-6])
+def test_mcnemar_agrees_with_its_interval_at_the_edge_of_significance(counts, step):
+    rows, options = ([1, 1, 1], [1, 0, 1], [0, 1, 1]), {"counts": counts}
+    level = 1 - es.mcnemar_test(*rows, **options).pvalue * (1 + step)
+    assert (es.mcnemar_test(*rows, **options, confidence_level=level).low > 0) == (step > 0)
+
+
 def test_a_perfect_model():
     truth = [0, 1] * 6
     result = es.evaluate(truth, truth, truth)

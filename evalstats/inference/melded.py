@@ -17,6 +17,7 @@ from evalstats.inference.roots import find_root
 from evalstats.support.arrays import Floats
 
 Beta = tuple[float, float]
+_JUST_ABOVE_ZERO = 1e-12
 
 
 @lru_cache(maxsize=2**16)
@@ -39,7 +40,10 @@ def melded_lower_limit(wins: float, losses: float, n: float, tail: float) -> flo
         return float(special.ndtri(min(max(probability, 1e-300), 1 - 1e-16)) - special.ndtri(tail))
 
     reach = float(special.betainccinv(*share, min(tail, 1e-9)))
-    return find_root(excess, 0.0, reach if positive else -reach)
+    if not positive:
+        return find_root(excess, 0.0, -reach)
+    # When the test only just rejects, the sum's own error can put the root at zero.
+    return max(find_root(excess, 0.0, reach), _JUST_ABOVE_ZERO)
 
 
 def _distribution(share: Beta, wins: Beta) -> Callable[[float], float]:
