@@ -43,7 +43,8 @@ def _main_table(results):
         rows.append(
             [
                 family if not rows or metric in ("mcc", "auc") else "",
-                NAMES.get(metric, metric.replace("_", " ")) + (" (exact)" if ours.exact.all() else ""),
+                NAMES.get(metric, metric.replace("_", " "))
+                + (" (exact)" if ours.exact.all() else ""),
                 "" if "sparse" in family else f"{100 * target(family, metric):.0f}",
                 f"**{_percent(ours.coverage.min())}**",
                 _percent(ours.coverage.median()),

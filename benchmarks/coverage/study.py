@@ -9,9 +9,6 @@ from benchmarks.coverage import procedures
 from benchmarks.coverage.procedures import FORMS
 
 LARGEST_SIZE = 0.065
-# The methods shown for contrast, and the other forms, get the first part of the data sets.
-SHARE_OF_SETS = {"95%": 1.0, "usual": 0.1}
-_SHARE_FOR_OTHER_FORMS = 0.25
 _ROUNDING_ERROR = 1e-9
 
 
@@ -31,8 +28,6 @@ def simulate(setting, n_sets, metrics, forms, stream=0):
         # Label metrics depend only on the table of counts, and small tables recur.
         key = seed if setting.has_scores or setting.clusters else _table(setting, sample)
         for form in forms:
-            if seed >= n_sets * SHARE_OF_SETS.get(form, _SHARE_FOR_OTHER_FORMS):
-                continue
             if (key, form) not in known:
                 known[key, form] = _intervals(setting, metrics, form, sample, seed)
             for metric, interval in known[key, form].items():
@@ -62,7 +57,7 @@ def _intervals(setting, metrics, form, sample, seed):
 
 
 def _summary(setting, metric, form, intervals, defaults):
-    defined = ~np.isnan(defaults[: len(intervals), :3]).any(axis=1)
+    defined = ~np.isnan(defaults[:, :3]).any(axis=1)
     estimate, low, high, pvalue = intervals[defined].T
     # A method that would give no width gives no limits; count that as the point itself.
     low, high = (np.where(np.isnan(limit), estimate, limit) for limit in (low, high))

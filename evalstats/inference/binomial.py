@@ -9,6 +9,7 @@ from scipy import special
 
 from evalstats.inference import methods
 from evalstats.inference.clusters import (
+    SINGLE_PRIOR,
     TOO_FEW_CLUSTERS,
     Mean,
     clustered_mean,
@@ -49,7 +50,7 @@ def at_least(hits: Any, misses: Any, rate: Any) -> Any:
 def sampling_error(hits: Floats, trials: Floats) -> Mean | None:
     """`hits` and `trials` are totals, or arrays with a total for each cluster."""
     if np.ndim(hits):
-        return clustered_mean(hits, float(hits.sum()), trials, paired=False)
+        return clustered_mean(hits, float(hits.sum()), trials, SINGLE_PRIOR)
     return independent_mean(float(hits), float(hits), float(trials))
 
 

@@ -15,7 +15,7 @@ from scipy import special
 from evalstats.counts.cells import Cells
 from evalstats.counts.metrics import Metric
 from evalstats.inference import methods, resampling
-from evalstats.inference.clusters import TOO_FEW_CLUSTERS, inflate
+from evalstats.inference.clusters import PAIRED_PRIOR, SINGLE_PRIOR, TOO_FEW_CLUSTERS, inflate
 from evalstats.inference.finding import Finding, combine_tails, settle, without_interval
 from evalstats.inputs.options import MIRRORED, Options
 from evalstats.support.arrays import Floats
@@ -112,13 +112,12 @@ def _smoothed(
     findings = []
     by_cluster = resampling.jackknife(cells, metrics, clusters=True)
     sizes = cells.by_cluster(np.ones(len(cells)))
+    prior = PAIRED_PRIOR if len(cells.predicted) == 2 else SINGLE_PRIOR
     for i, (metric, estimate) in enumerate(zip(metrics, estimates, strict=True)):
         if not by_cluster.weights[i].all() and not _classes_recur(cells):
             findings.append(without_interval(estimate, name, TOO_FEW_CLUSTERS))
             continue
-        inflation = inflate(
-            by_cluster.deviations[i], row_variances[i], sizes, paired=len(cells.predicted) == 2
-        )
+        inflation = inflate(by_cluster.deviations[i], row_variances[i], sizes, prior)
         assert inflation.df is not None
         (draws,) = _smoothed_draws(
             cells.deflated(inflation.factor),

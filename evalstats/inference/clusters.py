@@ -9,8 +9,8 @@ from evalstats.inference.finding import critical_value, upper_tail
 from evalstats.support.arrays import Floats
 
 # The weight of the worst case, in clusters' worth of evidence. A difference needs less, because
-# what makes a cluster hard for both models cancels.
-_PRIOR_CLUSTERS, _PAIRED_PRIOR_CLUSTERS = 0.5, 0.25
+# what makes a cluster hard for both models cancels; McNemar's test has slack of its own.
+SINGLE_PRIOR, PAIRED_PRIOR, MCNEMAR_PRIOR = 0.5, 0.25, 0.1
 
 TOO_FEW_CLUSTERS = "One cluster holds all the rows that decide this metric, so it has no interval."
 
@@ -34,7 +34,7 @@ class Inflation:
         return upper_tail(-float(special.ndtri(max(one_sided, 1e-300))), self.df)
 
 
-def inflate(deviations: Floats, row_variance: float, sizes: Floats, *, paired: bool) -> Inflation:
+def inflate(deviations: Floats, row_variance: float, sizes: Floats, prior: float) -> Inflation:
     """From delete-one-cluster deviations, the variance without clusters, and cluster sizes.
 
     The design effect is estimated from the clusters that vary. When few do, as with a model that
@@ -48,7 +48,6 @@ def inflate(deviations: Floats, row_variance: float, sizes: Floats, *, paired: b
     total = float(squares.sum())
     observed = max(1.0, total * (n_clusters - 1) / n_clusters / row_variance)
     varying = total**2 / np.sum(squares**2) if total > 1e-12 * row_variance else n_clusters
-    prior = _PAIRED_PRIOR_CLUSTERS if paired else _PRIOR_CLUSTERS
     doubt = prior / (prior + varying)
     factor = observed ** (1 - doubt) * max(worst, observed) ** doubt
     return Inflation(float(factor), n_clusters - 1)
@@ -69,7 +68,7 @@ def independent_mean(total: float, total_of_squares: float, n: float) -> Mean:
 
 
 def clustered_mean(
-    totals: Floats, total_of_squares: float, sizes: Floats, *, paired: bool
+    totals: Floats, total_of_squares: float, sizes: Floats, prior: float
 ) -> Mean | None:
     """From each cluster's total and size. None if one cluster holds every row."""
     n, n_clusters = float(sizes.sum()), np.count_nonzero(sizes)
@@ -79,7 +78,7 @@ def clustered_mean(
     residuals = totals - sizes * (totals.sum() / n)
     variance = float(np.sum(residuals**2)) * n_clusters / (n_clusters - 1) / n**2
     return Mean(
-        inflate(residuals / (n - sizes), row_variance, sizes, paired=paired),
+        inflate(residuals / (n - sizes), row_variance, sizes, prior),
         variance**0.5,
         variance / row_variance if row_variance > 0 else None,
     )

@@ -8,7 +8,12 @@ from scipy import special
 
 from evalstats.inference import methods
 from evalstats.inference.binomial import at_least
-from evalstats.inference.clusters import TOO_FEW_CLUSTERS, clustered_mean, independent_mean
+from evalstats.inference.clusters import (
+    MCNEMAR_PRIOR,
+    TOO_FEW_CLUSTERS,
+    clustered_mean,
+    independent_mean,
+)
 from evalstats.inference.finding import (
     Finding,
     combine_tails,
@@ -40,7 +45,7 @@ def mcnemar(
     b, c, n = float(wins.sum()), float(losses.sum()), float(rows.sum())
     estimate = (b - c) / n
     error = (
-        clustered_mean(wins - losses, b + c, rows, paired=True)
+        clustered_mean(wins - losses, b + c, rows, MCNEMAR_PRIOR)
         if clustered
         else independent_mean(b - c, b + c, n)
     )

@@ -52,7 +52,7 @@ def _guarded_for_t(variance: float, support: float, metric: Metric) -> float:
 def _effective_df(statistic: ScoreStatistic, variance: float, metric: Metric) -> float:
     """Satterthwaite's degrees of freedom: few, when a few rows or clusters supply the variance."""
     # Normal deviations give 3. Obuchowski's, unlike the jackknife's, understate a large cluster.
-    factor = 2 if metric.name == "auc" else 3
+    factor = 1.6 if metric.name == "auc" else 3
     df = factor * variance**2 / max(statistic.fourth_moment, 1e-300)
     return min(max(df, 2.0), statistic.df or _MOST_DF)
 
