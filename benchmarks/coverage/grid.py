@@ -1,5 +1,6 @@
 """The settings of the study, by family."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -61,6 +62,8 @@ MANY_CLASSES = [
     (300, skewed(10, 10)),
     (1000, skewed(10, 30)),
 ]
+# Averaging over many small classes leaves little noise to hide a bias.
+SMALL_CLASSES = [(100, skewed(10, 1)), (1000, skewed(100, 1))]
 # Under five expected rows in the smallest class: results there carry a note.
 SPARSE_CLASSES = [(30, skewed(3, 10)), (30, skewed(10, 10)), (100, skewed(10, 10))]
 CLASS_LABELLERS = [
@@ -82,6 +85,10 @@ def paired(sizes, pairs):
     return [Setting(*size[:2], *pair, *size[2:]) for size, pair in product(sizes, pairs)]
 
 
+def stratified(settings):
+    return [replace(setting, stratified=True) for setting in settings]
+
+
 FAMILIES = {
     "labels": single(SIZES, LABELLERS),
     "label differences": paired(SIZES, LABELLER_PAIRS),
@@ -91,6 +98,10 @@ FAMILIES = {
     "multiclass label differences": paired(MANY_CLASSES, CLASS_LABELLER_PAIRS),
     "multiclass scores": single(MANY_CLASSES, SCORERS[:4]),
     "multiclass score differences": paired(MANY_CLASSES, SCORER_PAIRS),
+    "multiclass labels, 10 rows a class": [
+        *single(SMALL_CLASSES, CLASS_LABELLERS[:2]),
+        *stratified(single(SMALL_CLASSES, CLASS_LABELLERS[:2])),
+    ],
     "sparse multiclass labels": single(SPARSE_CLASSES, CLASS_LABELLERS),
     "clustered labels": single(CLUSTERINGS, [LABELLERS[0], Labeller(0.93, 0.85), LABELLERS[4]]),
     "clustered label differences": paired(CLUSTERINGS, LABELLER_PAIRS),

@@ -113,6 +113,8 @@ class Setting:
     #: The correlation of two models' ease; near 1 they are nearly identical.
     likeness: float = 0.0
     clusters: Clusters | None = None
+    #: Each class has its expected number of rows, not a random one.
+    stratified: bool = False
 
     def __str__(self):
         classes = f"{len(self.shares)} classes, smallest" if len(self.shares) > 2 else "prevalence"
@@ -122,6 +124,7 @@ class Setting:
             " vs ".join(map(str, self.models)),
         ]
         parts += [f"likeness {self.likeness:g}"] * (len(self.models) == 2)
+        parts += ["stratified"] * self.stratified
         return "; ".join(parts + [str(self.clusters)] * bool(self.clusters))
 
     @property
@@ -151,6 +154,8 @@ class Setting:
 
         within = clusters.correlation if clusters else 0
         position = ndtr(normal(1 if clusters and clusters.one_class else within))
+        if self.stratified:
+            position = (np.arange(n) + 0.5) / n
         truth = np.searchsorted(shares.cumsum()[:-1], position)
         common, luck = normal(within, columns), rng.random(n)
         outputs = []

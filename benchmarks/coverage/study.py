@@ -41,7 +41,7 @@ def simulate(setting, n_sets, metrics, forms, stream=0):
 def _table(setting, sample):
     truth, outputs, _ = sample
     keys = np.ravel_multi_index([truth, *outputs], (len(setting.shares),) * (1 + len(outputs)))
-    return np.sort(keys).astype(np.int16).tobytes()
+    return np.sort(keys).astype(np.int32).tobytes()
 
 
 def _intervals(setting, metrics, form, sample, seed):

@@ -21,6 +21,7 @@ PSEUDO_COUNT = 0.5
 _BATCH_VALUES = 2**20
 _LARGEST_BATCH = 2**14
 _MOST_THREADS = 8
+_RESAMPLES_FOR_A_MEAN = 256
 
 Draw = Callable[[np.random.Generator, int], Floats]
 
@@ -143,6 +144,21 @@ def smoothed(cells: Cells, metrics: Sequence[Metric], n_resamples: int, seed: in
 
     values = _resample(draw, n_resamples, seed, _width(cells))
     return Smoothed(values[:-1], values[-1]) if many_classes else Smoothed(values, None)
+
+
+def effect_of_fixed_sizes(cells: Cells, metrics: Sequence[Metric], seed: int) -> Floats:
+    """How much more bias each metric has if the class sizes were set rather than sampled."""
+    sizes = cells.totals[0].true[cells.truth, None]
+
+    def draw(rng: np.random.Generator, size: int) -> Floats:
+        weights = rng.standard_gamma(cells.count[:, None], (len(cells), size))
+        free = cells.weighted(weights)
+        drawn_sizes = np.maximum(free[0].true.T[cells.truth], 1e-300)
+        fixed = cells.weighted(weights / drawn_sizes * sizes)
+        return metric_values(metrics, fixed) - metric_values(metrics, free)
+
+    effects = _resample(draw, _RESAMPLES_FOR_A_MEAN, seed, _width(cells))
+    return np.asarray(np.nan_to_num(effects).mean(axis=-1))
 
 
 def _add_rows(
