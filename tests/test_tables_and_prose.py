@@ -182,3 +182,21 @@ def test_every_method_has_a_phrase_and_every_citation_a_reference():
     assert names - set(PHRASES) == {methods.UNDEFINED, methods.CLUSTERED, methods.MEAN_RANK}
     cited = re.findall(r"{(\w+)}", " ".join([*PHRASES.values(), *ADJUSTMENTS.values()]))
     assert set(cited) <= set(REFERENCES)
+
+
+@pytest.mark.parametrize("alternative", ["greater", "less"])
+def test_one_sided_results_keep_their_digits(alternative):
+    rows = [1, 1, 1, 1], {"a": [1, 1, 0, 0], "b": [1, 0, 1, 0]}
+    result = es.compare(
+        *rows, counts=[880, 23, 17, 80], metrics="accuracy", alternative=alternative
+    )
+    assert "0.903 against 0.897" in " ".join(result.summary().split())
+
+
+def test_latex_pages_allow_for_wrapped_names():
+    scores = np.random.default_rng(0).normal(0.8, 0.01, (12, 10))
+    models = {f"gradient_boosting_v{i}": each for i, each in enumerate(scores)}
+    floats = es.compare_runs(models, design="seeds").to_latex().split(r"\midrule")[2:]
+    assert [each.split(r"\bottomrule")[0].count("inconclusive") for each in floats] == [16] * 4 + [
+        2
+    ]

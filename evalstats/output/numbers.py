@@ -15,10 +15,19 @@ _MOST_DIGITS = 12
 
 def digits_for(estimates: Iterable[Estimate]) -> int:
     """Decimals that show two digits of the narrowest interval's width."""
-    widths = [each.high - each.low for each in estimates]
+    widths = map(_width, estimates)
     width = min((each for each in widths if isfinite(each) and each > 0), default=0.1)
     digits = 3 if 0.1 <= width < 0.3 else 1 - floor(log10(width))
     return min(max(digits, 0), _MOST_DIGITS)
+
+
+def _width(result: Estimate) -> float:
+    """The open end of a one-sided interval says nothing of its precision."""
+    if result.alternative == "two-sided":
+        return result.high - result.low
+    return 2 * abs(
+        result.estimate - (result.low if result.alternative == "greater" else result.high)
+    )
 
 
 def decimal(value: float, digits: int = 3) -> Number:

@@ -1,15 +1,18 @@
 """LaTeX tables in the booktabs style."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from textwrap import wrap
 
 from evalstats.output.document import Best, Document, Number, Table, display_width, printable
 
-# What fits the article class's text block at \small.
-_CHARACTERS_IN_LINE = 80
-_ROWS_ON_PAGE = 32
+# What fits the article class's text block at \small, and at \footnotesize.
+_CHARACTERS_IN_LINE, _SMALLER_CHARACTERS_IN_LINE = 80, 88
+_SMALL = r"\small\setlength{\tabcolsep}{4pt}"
+_SMALLER = r"\footnotesize\setlength{\tabcolsep}{2.5pt}"
+_LINES_ON_PAGE = 32
 _WIDEST_NAME = 28
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -38,7 +41,8 @@ def render(document: Document) -> str:
 
 def escape(text: str) -> str:
     text = re.sub(r"-(?=-)", "-{}", printable(text).translate(_ESCAPES))
-    return text.replace(" - ", " $-$ ")
+    # At the end of a wrapped line, the minus would read as the sign of the next cell.
+    return text.replace(" - ", " $-$~")
 
 
 def _cell(cell: str) -> str:
@@ -61,15 +65,36 @@ def _width(table: Table, column: int) -> int:
     body = _body_width(table, column)
     if table.is_numeric(column):
         return max(body, min(display_width(table.header[column]), 10))
-    return min(max(body, display_width(table.header[column])), _WIDEST_NAME)
+    lines = (line for row in (table.header, *table.rows) for line in _lines(row[column]))
+    return min(max(map(display_width, lines)), _WIDEST_NAME)
+
+
+def _lines(cell: str) -> list[str]:
+    return [cell] if isinstance(cell, Number) else wrap(cell, _WIDEST_NAME) or [""]
+
+
+def _pages(rows: Sequence[Sequence[str]]) -> Iterator[Sequence[Sequence[str]]]:
+    start = n_lines = 0
+    for i, row in enumerate(rows):
+        height = max(len(_lines(cell)) for cell in row)
+        if n_lines and n_lines + height > _LINES_ON_PAGE:
+            yield rows[start:i]
+            start, n_lines = i, 0
+        n_lines += height
+    yield rows[start:]
 
 
 def _pieces(table: Table) -> Iterator[str]:
     """A float cannot break across pages or shrink, so a large table becomes several."""
     caption = f"{table.title}. {table.caption}".strip()
-    for panel in table.panels(_CHARACTERS_IN_LINE, partial(_width, table)):
-        for start in range(0, len(panel.rows), _ROWS_ON_PAGE):
-            yield _float(replace(panel, rows=panel.rows[start : start + _ROWS_ON_PAGE]), caption)
+    width_of = partial(_width, table)
+    size, panels = _SMALL, list(table.panels(_CHARACTERS_IN_LINE, width_of))
+    smaller = list(table.panels(_SMALLER_CHARACTERS_IN_LINE, width_of))
+    if len(smaller) == 1 < len(panels):
+        size, panels = _SMALLER, smaller
+    for panel in panels:
+        for rows in _pages(panel.rows):
+            yield _float(replace(panel, rows=rows), caption, size)
             caption = f"{table.title} (continued)."
 
 
@@ -77,7 +102,7 @@ def _paragraph_width(characters: int) -> str:
     return f"{0.5 * characters:.1f}em"
 
 
-def _float(table: Table, caption: str) -> str:
+def _float(table: Table, caption: str, size: str) -> str:
     columns, header = "", []
     for i, heading in enumerate(table.header):
         width, numeric = _width(table, i), table.is_numeric(i)
@@ -94,7 +119,7 @@ def _float(table: Table, caption: str) -> str:
     ]
     lines = [
         r"\begin{table}[htbp]",
-        r"\centering\small\setlength{\tabcolsep}{4pt}\setlength{\belowcaptionskip}{4pt}",
+        rf"\centering{size}\setlength{{\belowcaptionskip}}{{4pt}}",
         rf"\caption{{{escape(caption)}}}",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
