@@ -108,6 +108,12 @@ def test_a_perfect_model():
     assert isnan(collapsed.low) and any("default" in note for note in collapsed.notes)
 
 
+@pytest.mark.parametrize("precision", [np.float16, np.float32, np.float64])
+def test_a_score_equal_to_the_threshold_is_positive_at_any_precision(precision):
+    scores = np.array([0.2, 0.2, 0.2, 0.7, 0.7, 0.9], precision)
+    assert es.evaluate(y, y_score=scores, threshold=0.7)["accuracy"].estimate == 1
+
+
 def test_infinite_scores():
     assert es.auc_ci(y, [0.1, 0.4, inf, 0.5, inf, inf]).estimate == approx(7 / 9)
 

@@ -70,6 +70,8 @@ class Numbers:
     origin: Origin
     values: Floats
     headings: list[Any] | None = None
+    #: The floating-point type that the numbers came in.
+    precision: type = np.float64
 
     def __len__(self) -> int:
         return len(self.values)
@@ -84,7 +86,7 @@ class Numbers:
         return np.asarray(missing if missing.ndim == 1 else missing.any(axis=1))
 
     def select(self, rows: Flags) -> "Numbers":
-        return Numbers(replace(self.origin, kept=rows), self.values[rows], self.headings)
+        return replace(self, origin=replace(self.origin, kept=rows), values=self.values[rows])
 
 
 def read_coded(column: Column, name: str) -> Coded:
@@ -113,7 +115,8 @@ def read_numbers(column: Column, name: str, *, matrix: bool = False) -> Numbers:
     if array.dtype.kind not in "biuf":
         array = _objects_as_numbers(array.astype(object), origin)
     headings = list(column.columns) if array.ndim == 2 and hasattr(column, "columns") else None
-    return Numbers(origin, array.astype(np.float64), headings)
+    precision = array.dtype.type if array.dtype.kind == "f" else np.float64
+    return Numbers(origin, array.astype(np.float64), headings, precision)
 
 
 def _objects_as_numbers(array: Any, origin: Origin) -> Any:

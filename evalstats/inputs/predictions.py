@@ -186,7 +186,7 @@ def validate(
         if raw.threshold is not None and model.labels is not None:
             notes.append(f"The threshold is not used for {name}, whose labels were given.")
         elif raw.threshold is not None:
-            model = _apply_threshold(data, model, raw.threshold)
+            model = _apply_threshold(data, model, raw.threshold, columns.scores[name].precision)
         built[name] = model
     return replace(data, models=built, notes=tuple(notes))
 
@@ -311,7 +311,7 @@ def _group_codes(groups: Coded) -> Ints:
     return groups.recode([code_of[value] for value in groups.values])
 
 
-def _apply_threshold(data: Predictions, model: Model, threshold: Any) -> Model:
+def _apply_threshold(data: Predictions, model: Model, threshold: Any, precision: type) -> Model:
     if isinstance(threshold, bool) or not isinstance(threshold, Real) or np.isnan(float(threshold)):
         raise InputError(f"threshold must be a number, not {threshold!r}.")
     negatives = [code for code in np.flatnonzero(data.class_sizes) if code != data.positive]
@@ -324,5 +324,8 @@ def _apply_threshold(data: Predictions, model: Model, threshold: Any) -> Model:
         raise InputError("A threshold needs a negative class; name both in labels= (--labels).")
     negative = negatives[0] if negatives else 0
     outcomes = np.array([negative, data.require_positive()], np.min_scalar_type(len(data.classes)))
-    labels = outcomes.take((model.scores >= float(threshold)).view(np.uint8))
+    # A float32 score of 0.7 is below the float64 0.7, but should reach that threshold.
+    with np.errstate(over="ignore"):
+        cut = float(precision(float(threshold)))
+    labels = outcomes.take((model.scores >= cut).view(np.uint8))
     return Model(labels, model.scores, float(threshold))
