@@ -145,3 +145,8 @@ def test_billions_of_tables_are_counted_and_not_listed():
 def test_refusals(figures, sizes, message):
     with pytest.raises(es.InputError, match=message):
         es.audit_scores(figures, **sizes)
+
+
+def test_a_zero_printed_for_an_undefined_metric_is_explained():
+    figures = {"precision": "0.00", "recall": "0.00", "accuracy": "0.90"}
+    assert any("0/0" in note for note in es.audit_scores(figures, n_pos=10, n_neg=90).notes)

@@ -211,3 +211,10 @@ def test_ids_that_pandas_stored_as_a_range(run):
     rows[["y", "a"]].to_parquet("t.parquet")
     rows[["b"]][::-1].to_parquet("b.parquet")
     assert run("compare t.parquet b.parquet --id id", MODELS).json["differences"] == EXPECTED
+
+
+def test_ids_under_any_heading_show_a_shift(run):
+    save(t=ROWS[["y", "a"]].assign(doc=range(40)), b=ROWS[["b"]].assign(doc=range(1, 41)))
+    assert "--id doc" in run("compare t.csv b.csv", MODELS).refusal
+    save(b=ROWS[["b"]].assign(doc=range(100, 140)))
+    assert run("compare t.csv b.csv", MODELS).json["differences"] == EXPECTED

@@ -178,3 +178,73 @@ def test_a_model_that_loses_its_test_does_not_lead():
     lead = np.r_[-np.linspace(0.001, 0.002, 16), np.linspace(0.05, 0.1, 14)]
     result = es.compare_datasets({"a": 0.5 + lead, "b": np.full(30, 0.5)})
     assert result.ranks["b"] < result.ranks["a"] and result.best == ("a",)
+
+
+def test_tables_of_cross_validate_results_keep_their_models_apart():
+    results = {
+        name: pd.DataFrame({"fit_time": 2.0, "score_time": 0.1, "test_score": SCORES[name]})
+        for name in "ab"
+    }
+    expected = es.compare_runs(SCORES[["a", "b"]], **KFOLD)
+    named = pd.concat(results, names=["model", "run"])
+    for table in (pd.concat(results), named, named.reset_index()):
+        assert es.compare_runs(table, **KFOLD).difference("a", "b").pvalue == approx(
+            expected.difference("a", "b").pvalue
+        )
+    (alone,) = es.compare_runs(results["a"].assign(run=range(10)), **KFOLD).models.values()
+    assert triple(alone) == triple(expected.models["a"])
+
+
+def test_seeds_need_not_be_shared():
+    long = SCORES[["a", "b"]].melt(var_name="model").assign(seed=[*range(10), *range(5, 15)])
+    result = es.compare_runs(long, design="seeds")
+    expected = stats.ttest_ind(SCORES.a, SCORES.b, equal_var=False).pvalue
+    assert result.difference("a", "b").pvalue == approx(expected)
+    with pytest.raises(es.InputError, match="'b' has no score for seed 14"):
+        es.compare_runs(long.assign(value=[*long.value[:-1], nan]), design="seeds")
+    with pytest.raises(es.InputError, match="more than one row for model a, seed 2"):
+        es.compare_runs(pd.concat([long, long[2:3]]), design="seeds")
+
+
+def test_copied_folds_are_not_repeats():
+    folds = SCORES.assign(fold=np.arange(10) % 5)
+    assert es.compare_runs(folds, **KFOLD).n_runs == 10
+    with pytest.raises(es.InputError, match="more than once"):
+        es.compare_runs(pd.concat([folds, folds]), **KFOLD)
+
+
+@pytest.mark.parametrize("name", ["loss", "val_loss", "log_loss", "RMSE", "error_rate"])
+def test_a_loss_needs_its_direction(name):
+    long = SCORES.melt(var_name="model", value_name=name)
+    for call, options in ((es.compare_runs, KFOLD), (es.compare_datasets, {})):
+        with pytest.raises(es.InputError, match="names a loss"):
+            call(long, **options)
+        assert "a" not in call(long, **options, greater_is_better=False).best
+        assert "a" not in call(long.assign(**{name: -long[name]}), **options).best
+
+
+def test_percentages_beside_fractions():
+    with pytest.raises(es.InputError, match="one scale"):
+        es.compare_runs(SCORES.assign(b=100 * SCORES.b), **KFOLD)
+
+
+def test_different_metrics_are_not_averaged():
+    rows = SCORES.assign(dataset=list("ABCDEFGHIJ"), metric="accuracy")
+    assert es.compare_datasets(rows).ranks == es.compare_datasets(SCORES).ranks
+    both = pd.concat([rows, rows.assign(metric="log_loss")])
+    with pytest.raises(es.InputError, match="--where metric=accuracy"):
+        es.compare_datasets(both, dataset_column="dataset")
+    with pytest.raises(es.InputError, match="names a loss"):
+        es.compare_datasets(both[10:])
+
+
+@pytest.mark.parametrize("name", ["Mean accuracy (%)", "Macro-avg", "All"])
+def test_a_summary_is_not_a_data_set(name):
+    assert es.compare_datasets(SCORES.assign(dataset=[*"ABCDEFGHI", "ALL"])).n_datasets == 10
+    with pytest.raises(es.InputError, match="sums up"):
+        es.compare_datasets(SCORES.assign(dataset=[*"ABCDEFGHI", name]))
+
+
+def test_the_summary_says_that_ties_are_left_out():
+    tied = {"a": [*SCORES.a, *[0.5] * 40], "b": [*SCORES.b, *[0.5] * 40]}
+    assert "on 10 of 50 data sets" in " ".join(es.compare_datasets(tied).summary().split())

@@ -133,3 +133,12 @@ def test_labels_give_the_order_only_where_a_frame_has_no_names():
     named = pd.DataFrame([[50, 10], [2, 30]], ["spam", "ham"], ["spam", "ham"])
     result = es.evaluate_confusion(named, rows="truth", labels=["ham", "spam"], pos_label="spam")
     assert result["recall"].estimate == 50 / 60
+
+
+@pytest.mark.parametrize("stratified", [True, False])
+def test_macro_averages_over_many_small_classes_hold_the_truth(stratified):
+    rng, n_classes, n = np.random.default_rng(0), 1_000, 10_000
+    truth = np.arange(n) % n_classes if stratified else rng.integers(n_classes, size=n)
+    predicted = np.where(rng.random(n) < 0.75, truth, rng.integers(n_classes, size=n))
+    result = es.evaluate(truth, predicted, metrics=["f1", "precision"], n_resamples=400)
+    assert all(each.low < 0.75025 < each.high for each in result.metrics.values())

@@ -6,9 +6,9 @@ from dataclasses import replace
 from evalstats.analysis.audit_setting import read_sizes
 from evalstats.analysis.choices import fbeta_metric
 from evalstats.analysis.evaluate import evaluate_confusion
-from evalstats.counts.metrics import METRICS, canonical_name
+from evalstats.counts.metrics import METRICS, Metric, canonical_name
 from evalstats.inference.fitting_tables import fit, smallest_conflict
-from evalstats.inputs.figures import read_figures
+from evalstats.inputs.figures import Figure, read_figures
 from evalstats.inputs.options import check_options
 from evalstats.results.audits import ScoresAudit
 from evalstats.results.base import Named
@@ -60,7 +60,9 @@ def audit_scores(
         n_tables=sum(runs.n_tables for runs in blocks),
         conflict=tuple(metric.name for metric in conflict),
         evaluation=None,
-        notes=() if blocks else (_innocent_explanations(truncated),),
+        notes=()
+        if blocks
+        else _innocent_explanations(truncated, {each: figures[each] for each in conflict}),
         _blocks=tuple(blocks),
         _metrics=metrics,
     )
@@ -91,9 +93,16 @@ def _by_canonical_name(scores: Mapping[str, str]) -> dict[str, str]:
     return printed
 
 
-def _innocent_explanations(truncated: bool) -> str:
+def _innocent_explanations(truncated: bool, conflict: Mapping[Metric, Figure]) -> tuple[str, ...]:
     cut_off = "" if truncated else ", or figures cut off rather than rounded"
-    return (
+    notes = [
         "Averaging over folds or seeds is an innocent explanation, since averages need not fit any "
         f"one table. So are averaging over classes, a different positive class{cut_off}."
-    )
+    ]
+    for metric, figure in conflict.items():
+        if figure.low <= 0 <= figure.high and not metric.is_paired_proportion:
+            notes.append(
+                f"scikit-learn prints 0 where {metric.label} is undefined (0/0), as for a model "
+                "that predicts one class. If that may be so here, leave the figure out."
+            )
+    return tuple(notes)

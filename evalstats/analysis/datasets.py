@@ -13,6 +13,7 @@ from evalstats.inference.finding import Finding
 from evalstats.inference.rank_tests import friedman, wilcoxon
 from evalstats.inputs.options import check_adjustment, check_options
 from evalstats.inputs.rivals import check_baseline, pairs_of
+from evalstats.inputs.score_scales import check_scales
 from evalstats.inputs.score_tables import ScoreTable, read_score_table
 from evalstats.results.base import Named
 from evalstats.results.estimates import Estimate, TestResult
@@ -55,6 +56,7 @@ def compare_datasets(
         key_column=dataset_column,
     )
     means, notes = _one_row_each(table, dataset_column, drop_missing)
+    check_scales(table, greater_is_better)
     baseline = check_baseline(baseline, means.columns)
     direction = 1 if greater_is_better else -1
     shared = {"metric": table.label, "label": table.label, "n": len(means)}
@@ -104,6 +106,7 @@ def _one_row_each(
             "fill it in, or drop such rows with drop_missing=True (--drop-missing)"
         )
     keys = [dataset_column] if dataset_column else table.data_set_keys()
+    keys = [key for key in keys if table.keys[key].nunique() > 1] or keys[:1]
     if len(keys) > 1:
         raise InputError(
             f"The data sets could be named by {listing(keys)}; say which with dataset_column= "
@@ -112,6 +115,7 @@ def _one_row_each(
     names = table.keys[keys[0]] if keys else scores.index
     if pd.isna(names).any():
         raise InputError(f"A data set has no name: {table.where(int(np.argmax(pd.isna(names))))}.")
+    _refuse_unlike_rows(table, np.asarray(names, object))
     complete = scores.notna().all(axis=1).to_numpy()
     means = scores[complete].groupby(np.asarray(names, object)[complete], sort=False).mean()
     if not complete.all():
@@ -129,6 +133,18 @@ def _one_row_each(
             "runs, name their data set with dataset_column= (--dataset-column)."
         )
     return means, notes
+
+
+def _refuse_unlike_rows(table: ScoreTable, data_sets: Any) -> None:
+    """Runs may be averaged; an accuracy and a loss may not."""
+    for key in table.data_set_keys():
+        column = table.keys[key]
+        if not column.is_unique and column.groupby(data_sets).nunique().max() > 1:
+            values = column.dropna().unique().tolist()
+            raise InputError(
+                f"A data set has rows for several values of {key!r} ({listing(values, most=3)}); "
+                f"select one (--where {key}={values[0]}), or remove the column to average them."
+            )
 
 
 def _on_too_few(n_datasets: int, n_tests: int, family: Family) -> list[str]:

@@ -5,12 +5,15 @@ from dataclasses import replace
 from math import inf
 from typing import Any
 
+import pandas as pd
+
 from evalstats.analysis import cautions
 from evalstats.inference import runs
 from evalstats.inference.finding import Finding
 from evalstats.inputs.options import Options, check_adjustment, check_options
 from evalstats.inputs.rivals import check_baseline, check_margin, pairs_of
 from evalstats.inputs.score_keys import repeat_of_each_row
+from evalstats.inputs.score_scales import check_scales
 from evalstats.inputs.score_tables import ScoreTable, read_score_table
 from evalstats.results.base import Named
 from evalstats.results.estimates import Estimate
@@ -58,9 +61,15 @@ def compare_runs(
     options, adjust = check_options(confidence_level, alternative), check_adjustment(adjust)
     check_choice(design, DESIGNS, "design")
     table = read_score_table(
-        scores, models=models, model_column=model_column, score_column=score_column
+        scores,
+        models=models,
+        model_column=model_column,
+        score_column=score_column,
+        runs_are_named_once=design == "seeds",
     )
     _refuse_mixed_data_sets(table)
+    _refuse_copied_rows(table)
+    check_scales(table, greater_is_better)
     # In lists of one length, a gap at the end is a failed run rather than a shorter list.
     lengths = {len(each) for each in scores.values()} if isinstance(scores, Mapping) else set()
     if len(lengths) == 1 and not drop_missing:
@@ -135,6 +144,17 @@ def _refuse_mixed_data_sets(table: ScoreTable) -> None:
             )
 
 
+def _refuse_copied_rows(table: ScoreTable) -> None:
+    """Folds may recur by name, as in repeated k-fold, but not all with the very same scores."""
+    rows = pd.concat([table.keys, table.scores], axis=1, ignore_index=True)
+    varied = table.scores.nunique().max() > 2
+    if len(table.keys.columns) and varied and rows.duplicated(keep=False).all():
+        raise InputError(
+            f"Every run is given more than once with the same scores, such as {table.where(0)}; "
+            "keep one copy."
+        )
+
+
 def _in_step_with_keys(
     table: ScoreTable, columns: dict[str, Floats], design: str, n_splits: int | None
 ) -> dict[str, Floats]:
@@ -157,7 +177,9 @@ def _complete_columns(
     scores, notes = table.scores, list(table.notes)
     if design == "seeds":
         # Independent runs need not be equal in number, so a column may end early.
-        gaps = scores.isna() & scores.bfill().notna()
+        gaps = scores.isna() & (
+            scores.bfill().notna() if table.blank is None else table.blank[scores.columns]
+        )
         if not drop_missing:
             replace(table, scores=scores.fillna(0).mask(gaps)).refuse_missing(_REMEDY)
         n_dropped = int(gaps.to_numpy().sum())

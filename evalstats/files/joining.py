@@ -16,7 +16,8 @@ from evalstats.support.errors import InputError
 from evalstats.support.words import counted, listing
 
 _ID_NAME = re.compile(
-    r"(.*[ _.-])?(id|idx|uid|uuid|guid|index|key)|(file|image|img|sample|example|item|case)"
+    r"(.*[ _.-])?(id|idx|[qp]id|uid|uuid|guid|index|key)"
+    r"|(doc|question|user|row)id|(file|image|img|sample|example|item|case)"
     r"[ _]?(name|path|id)?|path|row|patient|subject|(?-i:.*[a-z]I[dD])",
     re.IGNORECASE,
 )
@@ -91,13 +92,21 @@ def check_positions(parts: Sequence[Part]) -> None:
                     earlier_part is not part
                     and (row := _first_conflict(earlier, column)) is not None
                 ):
-                    heading = repr(column.heading) if column.heading else "unnamed index"
-                    key = column.heading or "''"
-                    raise InputError(
-                        f"The {heading} column is {column.cells[row]!r} in row {column.rows[row]} "
-                        f"of {part.name}, against {earlier.cells[row]!r} in {earlier_part.name}, "
-                        f"so they cannot be paired by position; join them with --id {key}."
-                    )
+                    raise _out_of_step(row, part, column, earlier_part, earlier)
+
+
+def _out_of_step(
+    row: int, part: Part, column: TextColumn, earlier_part: Part, earlier: TextColumn
+) -> InputError:
+    heading = repr(column.heading) if column.heading else "unnamed index"
+    remedy = "join them with --id " + (column.heading or "''")
+    if spelling(column.heading) != spelling(earlier.heading):
+        remedy = "give the two columns one heading, and join them with --id"
+    return InputError(
+        f"The {heading} column is {column.cells[row]!r} in row {column.rows[row]} of {part.name}, "
+        f"against {earlier.cells[row]!r} in {earlier_part.name}, so they cannot be paired by "
+        f"position; {remedy}."
+    )
 
 
 def check_empty_rows(parts: Sequence[Part]) -> None:
@@ -131,7 +140,14 @@ def _first_conflict(first: TextColumn, second: TextColumn) -> int | None:
     if row is None or len(first.coded[1]) < max(3, min(10, len(first) // 2)):
         return None
     # Whatever its name, a column of the same varied values in another order shows a shuffle.
-    return row if Counter(first.cells.tolist()) == Counter(second.cells.tolist()) else None
+    ones, others = Counter(first.cells.tolist()), Counter(second.cells.tolist())
+    if ones == others:
+        return row
+    # Distinct values that mostly recur, but in other rows, show a shift.
+    if not (alike and first.heading) or not len(ones) == len(others) == len(first):
+        return None
+    n_shared, n_in_place = len(ones.keys() & others.keys()), np.sum(first.cells == second.cells)
+    return row if 2 * n_shared > len(first) and 10 * (n_shared - n_in_place) > n_shared else None
 
 
 def _counts_rows(column: TextColumn) -> bool:

@@ -56,6 +56,7 @@ def wilcoxon(first: Floats, second: Floats, options: Options) -> Finding:
         statistic=statistic,
         swapped_statistic=len(walsh) - statistic,
         pvalue=combine_tails(greater, less, options.alternative),
+        discordant=(int(np.sum(differences > 0)), int(np.sum(differences < 0))),
     )
     if n_tied:
         finding = finding.noting(

@@ -10,6 +10,8 @@ import pandas as pd
 from evalstats.support.errors import InputError, check_choice
 from evalstats.support.words import listing
 
+_CROSS_VALIDATE_KEY = re.compile(r"test_|train_|fit_time|score_time|estimator$|indices$")
+
 
 def unpack(scores: Any, scorer: str | None) -> tuple[Any, str | None]:
     """Test scores by model and the scorer's name; other input comes back with the name None."""
@@ -18,12 +20,12 @@ def unpack(scores: Any, scorer: str | None) -> tuple[Any, str | None]:
     if _scorers(scores, "split0_test_"):
         return _from_search(scores, scorer)
     if _is_cross_validate(scores):
-        scores = {"model": scores}
-    if not (isinstance(scores, Mapping) and any(map(_is_cross_validate, scores.values()))):
+        scores = _by_model(scores)
+    if not (isinstance(scores, Mapping) and any(map(_has_timings, scores.values()))):
         return scores, None
     columns, chosen = {}, set()
     for name, result in scores.items():
-        if _is_cross_validate(result):
+        if _has_timings(result):
             scorer_used = _choose(_scorers(result, "test_"), scorer)
             chosen.add(scorer_used)
             result = result[f"test_{scorer_used}"]
@@ -33,15 +35,31 @@ def unpack(scores: Any, scorer: str | None) -> tuple[Any, str | None]:
     return columns, chosen.pop()
 
 
+def scorer_column(frame: pd.DataFrame, scorer: str | None) -> str | None:
+    """In a table of `cross_validate` results with further columns, the one to compare."""
+    scorers = _scorers(frame, "test_")
+    if not _has_timings(frame) or not scorers or scorer in frame:
+        return None
+    return f"test_{_choose(scorers, scorer)}"
+
+
 def _is_cross_validate(result: Any) -> bool:
-    return (
-        isinstance(result, Mapping | pd.DataFrame)
-        and "fit_time" in result
-        and all(
-            re.match(r"test_|train_|fit_time|score_time|estimator|indices|$", str(k))
-            for k in result
-        )
+    if isinstance(result, pd.DataFrame) and any(result.index.names):
+        return False
+    return _has_timings(result) and all(
+        key == "" or _CROSS_VALIDATE_KEY.match(str(key)) for key in result
     )
+
+
+def _has_timings(result: Any) -> bool:
+    return isinstance(result, Mapping | pd.DataFrame) and "fit_time" in result
+
+
+def _by_model(result: Any) -> dict[Any, Any]:
+    """`pd.concat` of a dict of results puts the models in the first level of the index."""
+    if isinstance(result, pd.DataFrame) and result.index.nlevels > 1:
+        return {name: result.loc[name] for name in result.index.unique(0)}
+    return {"model": result}
 
 
 def _scorers(result: Any, prefix: str) -> list[str]:

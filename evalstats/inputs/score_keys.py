@@ -16,7 +16,13 @@ _RUN_NAME = re.compile(
 )
 _DATASET_NAME = re.compile(r"(data[ _.]?set|task|benchmark)([ _.]?(id|name))?", re.IGNORECASE)
 _DECORATED_FIGURE = re.compile(r"[+-]?[\d.,]+\s*(%|\*+|(±|\+/?-|\().*)?")
-_SUMMARIES = re.compile(r"(mean|average|avg|median|total|overall|std|stdev|sd)\.?( \w+)?", re.I)
+_SUMMARIES = re.compile(
+    r"((macro|micro|weighted)[ _.-]?)?(mean|average|avg|median|total|overall|std|stdev|sd)\.?( .+)?"
+    # In capitals, ALL is a leukaemia data set.
+    r"|(?-i:[Aa]ll)( (data ?sets|tasks|folds|runs))?",
+    re.IGNORECASE,
+)
+_ROW_NUMBERS = re.compile(r"index|unnamed: \d+|", re.IGNORECASE)
 
 
 def is_run_name(name: Any) -> bool:
@@ -71,11 +77,14 @@ def refuse_counters(scores: pd.DataFrame) -> None:
 def refuse_other_rows(keys: pd.DataFrame) -> None:
     """A row of averages, or of training scores, would count as one more run."""
     for name, column in [("the index", keys.index), *((repr(k), v) for k, v in keys.items())]:
-        texts = {str(value).strip().casefold(): value for value in column.unique()}
+        texts = [str(value).strip() for value in column.unique()]
         summary = next(filter(_SUMMARIES.fullmatch, texts), None)
         if summary is not None and len(texts) > 1:
-            raise InputError(f"The row {texts[summary]!r} in {name} sums up the others; remove it.")
-        if texts.keys() & {"train", "training"} and len(texts) > 1:
+            raise InputError(
+                f"The row {summary!r} in {name} sums up the others; remove it, or if it does not, "
+                "rename it."
+            )
+        if {"train", "training"} & set(map(str.casefold, texts)) and len(texts) > 1:
             raise InputError(
                 f"{name} mixes training scores with others; keep the test scores (--where)."
             )
@@ -86,6 +95,16 @@ def refuse_other_rows(keys: pd.DataFrame) -> None:
                 f"Row {unnamed.argmax()} (counting from 0) has no {name or 'name'}; fill it in, or "
                 "remove the row if it sums up the others."
             )
+
+
+def refuse_repeated_runs(keys: pd.DataFrame) -> None:
+    """A log that was appended to twice would pass for twice the evidence."""
+    keys = keys[[name for name in keys if not _ROW_NUMBERS.fullmatch(name)]]
+    if any(map(is_run_name, keys)) and (repeated := keys.duplicated()).any():
+        where = ", ".join(f"{key} {value}" for key, value in keys[repeated].iloc[0].items())
+        raise InputError(
+            f"There is more than one row for {where}; keep one, or give each run its own number."
+        )
 
 
 def in_natural_order(column: pd.Series) -> pd.Series:

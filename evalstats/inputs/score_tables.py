@@ -1,7 +1,7 @@
 """Saved scores, from runs or data sets, as a table with a column for each model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from evalstats.inputs import score_keys
 from evalstats.inputs.columns import read_numbers
 from evalstats.inputs.rivals import by_model
-from evalstats.inputs.scikit_learn import unpack
+from evalstats.inputs.scikit_learn import scorer_column, unpack
 from evalstats.support.errors import InputError, check_choice
 from evalstats.support.words import listing
 
@@ -25,6 +25,8 @@ class ScoreTable:
     keys: pd.DataFrame
     label: str
     notes: tuple[str, ...]
+    #: For a long table, the scores whose row is there but blank.
+    blank: pd.DataFrame | None = None
 
     def where(self, row: int) -> str:
         named = [f"{key} {value}" for key, value in self.keys.iloc[row].items() if str(key)]
@@ -52,26 +54,31 @@ def read_score_table(
     model_column: str | None,
     score_column: str | None,
     key_column: str | None = None,
+    runs_are_named_once: bool = False,
 ) -> ScoreTable:
     scores, label = unpack(scores, score_column)
     frame = _as_frame(scores)
     if label is not None:
         table = _from_wide(frame, None, None, label)
     else:
+        tested = scorer_column(frame, score_column)
+        score_column = tested or score_column
         for name in (model_column, score_column, key_column):
             if name is not None:
                 check_choice(name, frame.columns, "column")
-        named = [
+        named = (
             name
             for name in frame
             if name.casefold() in _MODEL_NAMES and score_keys.is_text(frame[name])
-        ]
-        if model_column is None and not named and score_column is None:
-            return _checked(_from_wide(frame, models, key_column, "score"))
-        table = _from_long(frame, model_column or next(iter(named), None), score_column, key_column)
+        )
+        model_column = model_column or next(named, None)
+        if runs_are_named_once:
+            score_keys.refuse_repeated_runs(frame[score_keys.keys_of(frame, model_column)])
+        if model_column is None and (tested or score_column is None):
+            return _checked(_from_wide(frame, [tested] if tested else models, key_column, "score"))
+        table = _from_long(frame, model_column, score_column, key_column)
     if models is not None:
-        chosen = _known(models, table.scores)
-        table = ScoreTable(table.scores[chosen], table.keys, table.label, table.notes)
+        table = replace(table, scores=table.scores[_known(models, table.scores)])
     return _checked(table)
 
 
@@ -181,17 +188,18 @@ def _from_long(
     repeat = rows.groupby([model, *(rows[key] for key in shared)], dropna=False).cumcount()
     row = rows.groupby([repeat, *(rows[key] for key in shared)], dropna=False, sort=False).ngroup()
     values = read_numbers(frame[score_column], "scores").values
-    wide = pd.DataFrame({"row": row, "model": model, "score": values}).pivot(
-        index="row", columns="model", values="score"
-    )
+    wide = pd.DataFrame(
+        {"row": row, "model": model, "score": values, "blank": np.isnan(values)}
+    ).pivot(index="row", columns="model")
     first = rows[~row.duplicated()].reset_index(drop=True)
     if shared:
         # Runs that are named take the order of their names, whatever the order of the rows.
         order = first.sort_values(shared, kind="stable", key=score_keys.in_natural_order).index
         wide, first = wide.iloc[order], first.iloc[order].reset_index(drop=True)
     notes = ["Each model's scores are taken in the order given."] if repeat.any() else []
-    wide = wide[list(dict.fromkeys(model))].reset_index(drop=True)
-    return ScoreTable(wide, first, score_column, tuple(notes))
+    wide, names = wide.reset_index(drop=True), list(dict.fromkeys(model))
+    scores, blank = wide["score"][names].astype(float), wide["blank"].eq(True)
+    return ScoreTable(scores, first, score_column, tuple(notes), blank)
 
 
 def _pairs_rows(frame: pd.DataFrame, name: str, model_column: str) -> bool:

@@ -83,8 +83,12 @@ def _two_models(result: Contest, test: TestResult, p: PValues) -> str:
     opening = f"{claim}: {scores[0].label} {values}"
     if isnan(test.estimate):
         return f"{opening}. See the notes."
-    kind = "a median difference" if isinstance(result, DatasetsComparison) else "a difference"
-    sentence = f"{opening}, {kind} of {decimal(test.estimate, digits)} {evidence(test, digits, p)}."
+    size = f"a difference of {decimal(test.estimate, digits)}"
+    if isinstance(result, DatasetsComparison):
+        size = f"a median difference of {decimal(test.estimate, digits)}"
+        if test.discordant and (n_differ := sum(test.discordant)) < result.n_datasets:
+            size += f" where they differ, on {n_differ:,} of {result.n_datasets:,} data sets"
+    sentence = f"{opening}, {size} {evidence(test, digits, p)}."
     if test.verdict == "inconclusive":
         sentence += still_possible(test, digits)
         if test.margin is not None:

@@ -14,7 +14,9 @@ _MOST_NAMED_CLASSES = 50
 def plot_confusion(result: Evaluation, *, shares: str = "row", ax: Axes | None = None) -> Axes:
     """Counts, shaded by their share of each "row" (true class) or "column" (predicted class)."""
     if not isinstance(result, Evaluation):
-        raise InputError("This plot is of one model; pass comparison.models[name].")
+        raise InputError(
+            "This plot is of one model; pass comparison.models[name], or use evalstats evaluate."
+        )
     check_choice(shares, ("row", "column"), "choice of shares")
     names = [wrapped(label, 16) for label in result.class_sizes]
     if len(names) > MAX_PLOTTED_CLASSES:
