@@ -101,9 +101,7 @@ def _plot(results):
     ax.axvline(95, color="#222222", linewidth=0.8)
     ax.set_yticks(range(len(families)), families)
     ax.set(ylim=(len(families) - 0.5, -0.5), xlim=(49, 100.5))
-    ax.set_xlabel(
-        "Coverage of 95% intervals (%) for each setting and metric; below 50 is drawn at 50"
-    )
+    ax.set_xlabel("Coverage of 95% intervals (%); below 50 is drawn at 50")
     ax.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper right", ncols=2, frameon=False, markerscale=2)
     figure.savefig(ROOT / "docs" / "images" / "coverage.png", dpi=130)
