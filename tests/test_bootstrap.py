@@ -1,5 +1,6 @@
 """Resampling counts, checked against resampling rows."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,6 +10,10 @@ from pytest import approx
 from scipy import stats
 
 import evalstats as es
+from evalstats.counts.cells import count_cells
+from evalstats.counts.metrics import METRICS
+from evalstats.inference.resampling import effect_of_fixed_sizes
+from evalstats.inputs.predictions import RawModel, validate
 
 
 def mcc(truth, predicted, axis=-1):
@@ -91,6 +96,19 @@ def test_smoothed_difference_matches_dirichlet_weights_on_rows():
         np.quantile(first - second, [0.025, 0.975]), abs=0.004
     )
     assert result.pvalue == approx(2 * np.mean(first <= second), abs=0.004)
+
+
+def test_the_effect_of_fixed_class_sizes_matches_weights_on_rows():
+    rng, truth = np.random.default_rng(0), np.arange(200) % 20
+    predicted = np.where(rng.random(200) < 0.7, truth, rng.integers(20, size=200))
+    true, called = np.eye(20)[truth], np.eye(20)[predicted]
+    free = rng.exponential(size=(10_000, 200))
+    fixed = 10 * free / (free @ true)[:, truth]
+    precisions = [np.mean(w @ (true * called) / (w @ called)) for w in (fixed, free)]
+    cells = count_cells(validate(truth, {"a": RawModel(predicted)}), predicted)
+    metric = replace(METRICS["precision"], average="macro")
+    (effect,) = effect_of_fixed_sizes(cells, [metric], seed=0)
+    assert effect == approx(precisions[0] - precisions[1], rel=0.2)
 
 
 def test_the_seed_is_fixed_and_recorded():
