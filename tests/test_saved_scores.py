@@ -248,3 +248,10 @@ def test_a_summary_is_not_a_data_set(name):
 def test_the_summary_says_that_ties_are_left_out():
     tied = {"a": [*SCORES.a, *[0.5] * 40], "b": [*SCORES.b, *[0.5] * 40]}
     assert "on 10 of 50 data sets" in " ".join(es.compare_datasets(tied).summary().split())
+
+
+@pytest.mark.parametrize("score_column", [None, "loss", "test_loss"])
+def test_a_table_of_cross_validate_results_keeps_its_scorers_name(score_column):
+    table = pd.DataFrame({"run": range(10), "fit_time": 2.0, "test_loss": SCORES.a})
+    with pytest.raises(es.InputError, match="'loss' names a loss"):
+        es.compare_runs(table, **KFOLD, score_column=score_column)

@@ -13,7 +13,7 @@ from evalstats.inference.finding import Finding
 from evalstats.inference.rank_tests import friedman, wilcoxon
 from evalstats.inputs.options import check_adjustment, check_options
 from evalstats.inputs.rivals import check_baseline, pairs_of
-from evalstats.inputs.score_scales import check_scales
+from evalstats.inputs.score_checks import check_scales, refuse_unlike_rows
 from evalstats.inputs.score_tables import ScoreTable, read_score_table
 from evalstats.results.base import Named
 from evalstats.results.estimates import Estimate, TestResult
@@ -115,7 +115,7 @@ def _one_row_each(
     names = table.keys[keys[0]] if keys else scores.index
     if pd.isna(names).any():
         raise InputError(f"A data set has no name: {table.where(int(np.argmax(pd.isna(names))))}.")
-    _refuse_unlike_rows(table, np.asarray(names, object))
+    refuse_unlike_rows(table, np.asarray(names, object))
     complete = scores.notna().all(axis=1).to_numpy()
     means = scores[complete].groupby(np.asarray(names, object)[complete], sort=False).mean()
     if not complete.all():
@@ -133,18 +133,6 @@ def _one_row_each(
             "runs, name their data set with dataset_column= (--dataset-column)."
         )
     return means, notes
-
-
-def _refuse_unlike_rows(table: ScoreTable, data_sets: Any) -> None:
-    """Runs may be averaged; an accuracy and a loss may not."""
-    for key in table.data_set_keys():
-        column = table.keys[key]
-        if not column.is_unique and column.groupby(data_sets).nunique().max() > 1:
-            values = column.dropna().unique().tolist()
-            raise InputError(
-                f"A data set has rows for several values of {key!r} ({listing(values, most=3)}); "
-                f"select one (--where {key}={values[0]}), or remove the column to average them."
-            )
 
 
 def _on_too_few(n_datasets: int, n_tests: int, family: Family) -> list[str]:

@@ -5,15 +5,13 @@ from dataclasses import replace
 from math import inf
 from typing import Any
 
-import pandas as pd
-
 from evalstats.analysis import cautions
 from evalstats.inference import runs
 from evalstats.inference.finding import Finding
 from evalstats.inputs.options import Options, check_adjustment, check_options
 from evalstats.inputs.rivals import check_baseline, check_margin, pairs_of
+from evalstats.inputs.score_checks import check_scales, refuse_copied_rows, refuse_mixed_data_sets
 from evalstats.inputs.score_keys import repeat_of_each_row
-from evalstats.inputs.score_scales import check_scales
 from evalstats.inputs.score_tables import ScoreTable, read_score_table
 from evalstats.results.base import Named
 from evalstats.results.estimates import Estimate
@@ -67,8 +65,8 @@ def compare_runs(
         score_column=score_column,
         runs_are_named_once=design == "seeds",
     )
-    _refuse_mixed_data_sets(table)
-    _refuse_copied_rows(table)
+    refuse_mixed_data_sets(table)
+    refuse_copied_rows(table)
     check_scales(table, greater_is_better)
     # In lists of one length, a gap at the end is a failed run rather than a shorter list.
     lengths = {len(each) for each in scores.values()} if isinstance(scores, Mapping) else set()
@@ -131,28 +129,6 @@ def compare_runs(
         notes=(*notes, *cautions.on_pairs([tested.result(*pair) for pair in tested.findings])),
         _families={table.label: tested},
     )
-
-
-def _refuse_mixed_data_sets(table: ScoreTable) -> None:
-    for key in table.data_set_keys():
-        values = table.keys[key].unique().tolist()
-        if 1 < len(values) < len(table.keys):
-            raise InputError(
-                f"The runs belong to {len(values):,} values of {key!r} "
-                f"({listing(values, most=3)}), but must come from one data set; select one "
-                f"(--where {key}={values[0]}), or use compare_datasets (evalstats datasets)."
-            )
-
-
-def _refuse_copied_rows(table: ScoreTable) -> None:
-    """Folds may recur by name, as in repeated k-fold, but not all with the very same scores."""
-    rows = pd.concat([table.keys, table.scores], axis=1, ignore_index=True)
-    varied = table.scores.nunique().max() > 2
-    if len(table.keys.columns) and varied and rows.duplicated(keep=False).all():
-        raise InputError(
-            f"Every run is given more than once with the same scores, such as {table.where(0)}; "
-            "keep one copy."
-        )
 
 
 def _in_step_with_keys(

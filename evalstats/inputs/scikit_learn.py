@@ -38,7 +38,8 @@ def unpack(scores: Any, scorer: str | None) -> tuple[Any, str | None]:
 def scorer_column(frame: pd.DataFrame, scorer: str | None) -> str | None:
     """In a table of `cross_validate` results with further columns, the one to compare."""
     scorers = _scorers(frame, "test_")
-    if not _has_timings(frame) or not scorers or scorer in frame:
+    names_another_column = scorer in frame and not str(scorer).startswith("test_")
+    if not _has_timings(frame) or not scorers or names_another_column:
         return None
     return f"test_{_choose(scorers, scorer)}"
 

@@ -1,9 +1,13 @@
-"""Saved scores whose direction or scale would turn a verdict round."""
+"""Tables of saved scores that can be read, but would give a wrong verdict."""
 
 import re
+from typing import Any
+
+import pandas as pd
 
 from evalstats.inputs.score_tables import ScoreTable
 from evalstats.support.errors import InputError
+from evalstats.support.words import listing
 
 _LOSS = re.compile(
     r"(.*[ _./-])?((log)?loss|error|err|r?mse|rmsle|mae|mape|nll|brier|perplexity|ppl|wer|cer|ece"
@@ -11,6 +15,40 @@ _LOSS = re.compile(
     re.IGNORECASE,
 )
 _METRIC_COLUMNS = ("metric", "measure", "scorer")
+
+
+def refuse_mixed_data_sets(table: ScoreTable) -> None:
+    for key in table.data_set_keys():
+        values = table.keys[key].unique().tolist()
+        if 1 < len(values) < len(table.keys):
+            raise InputError(
+                f"The runs belong to {len(values):,} values of {key!r} "
+                f"({listing(values, most=3)}), but must come from one data set; select one "
+                f"(--where {key}={values[0]}), or use compare_datasets (evalstats datasets)."
+            )
+
+
+def refuse_copied_rows(table: ScoreTable) -> None:
+    """Folds may recur by name, as in repeated k-fold, but not all with the very same scores."""
+    rows = pd.concat([table.keys, table.scores], axis=1, ignore_index=True)
+    varied = table.scores.nunique().max() > 2
+    if len(table.keys.columns) and varied and rows.duplicated(keep=False).all():
+        raise InputError(
+            f"Every run is given more than once with the same scores, such as {table.where(0)}; "
+            "keep one copy."
+        )
+
+
+def refuse_unlike_rows(table: ScoreTable, data_sets: Any) -> None:
+    """Runs may be averaged; an accuracy and a loss may not."""
+    for key in table.data_set_keys():
+        column = table.keys[key]
+        if not column.is_unique and column.groupby(data_sets).nunique().max() > 1:
+            values = column.dropna().unique().tolist()
+            raise InputError(
+                f"A data set has rows for several values of {key!r} ({listing(values, most=3)}); "
+                f"select one (--where {key}={values[0]}), or remove the column to average them."
+            )
 
 
 def check_scales(table: ScoreTable, greater_is_better: bool) -> None:

@@ -75,8 +75,11 @@ def read_score_table(
         if runs_are_named_once:
             score_keys.refuse_repeated_runs(frame[score_keys.keys_of(frame, model_column)])
         if model_column is None and (tested or score_column is None):
-            return _checked(_from_wide(frame, [tested] if tested else models, key_column, "score"))
-        table = _from_long(frame, model_column, score_column, key_column)
+            table = _from_wide(frame, [tested] if tested else models, key_column, "score")
+        else:
+            table = _from_long(frame, model_column, score_column, key_column)
+        if tested:
+            table = replace(table, label=tested.removeprefix("test_"))
     if models is not None:
         table = replace(table, scores=table.scores[_known(models, table.scores)])
     return _checked(table)
