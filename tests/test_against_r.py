@@ -112,7 +112,13 @@ def test_mcnemar(case):
 @cases("score_matrix")
 def test_one_against_rest(case):
     for average in ("macro", "weighted"):
-        result = es.evaluate(case["truth"], y_score=case["scores"], average=average)
+        result = es.evaluate(
+            case["truth"],
+            y_score=case["scores"],
+            average=average,
+            score_type="independent",
+            metrics="auc,average_precision",
+        )
         assert [each.estimate for each in result.metrics.values()] == close(case[average])
 
 

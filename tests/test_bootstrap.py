@@ -13,7 +13,7 @@ import evalstats as es
 from evalstats.counts.cells import count_cells
 from evalstats.counts.metrics import METRICS
 from evalstats.inference.resampling import effect_of_fixed_sizes
-from evalstats.inputs.predictions import RawModel, validate
+from evalstats.inputs.validation import RawModel, validate
 
 
 def mcc(truth, predicted, axis=-1):

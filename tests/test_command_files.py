@@ -148,6 +148,7 @@ def test_a_missing_value_is_refused_by_file_row_and_column(run, mark):
 def test_a_score_for_each_class(run):
     truth, predicted, _ = labelled(2, 60, 3)
     scores = np.random.default_rng(2).random((60, 3)) + np.eye(3)[predicted]
+    scores /= scores.sum(axis=1, keepdims=True)
     names = np.array(["cat", "dog", "emu"])
     table = pd.DataFrame(scores[:, ::-1], columns=["p_Emu", "p_dog", "p_cat"]).assign(
         y=names[truth]
@@ -218,3 +219,64 @@ def test_ids_under_any_heading_show_a_shift(run):
     assert "--id doc" in run("compare t.csv b.csv", MODELS).refusal
     save(b=ROWS[["b"]].assign(doc=range(100, 140)))
     assert run("compare t.csv b.csv", MODELS).json["differences"] == EXPECTED
+
+
+def log_twice(name, marks):
+    rows = pd.DataFrame({"doc_id": range(40), "exact_match": marks})
+    both = pd.concat([rows.assign(filter="strict"), rows.assign(filter="loose", exact_match=1)])
+    both.to_json(f"{name}.jsonl", orient="records", lines=True)
+
+
+@pytest.mark.parametrize("join", ["", "--id doc_id"])
+def test_an_item_logged_twice_is_not_two_items(run, join):
+    log_twice("a", A == TRUTH)
+    log_twice("b", B == TRUTH)
+    command = f"compare a.jsonl b.jsonl --correct *:exact_match --format json {join}"
+    message = run(command).refusal
+    assert all(way in message for way in ("--where", "--group doc_id", "--independent-rows"))
+    assert run(command, "--where filter=strict").json["differences"] == EXPECTED[:1]
+    assert run(command, "--group doc_id").json["n_groups"] == 40
+    assert run(command, "--independent-rows").json["n"] == 80
+    assert "duplicate id" in run("evaluate a.jsonl --correct exact_match", join).refusal
+
+
+@pytest.mark.parametrize("join", ["", "--id id"])
+def test_a_file_without_the_column_follows_the_selection(run, join):
+    half = np.arange(40) % 2 == 0
+    models = ROWS[["id", "a", "b"]]
+    save(
+        t=ROWS[["id", "y"]].assign(part=np.where(half, "test", "dev")),
+        p=shuffled(models) if join else models,
+    )
+    result = run("compare t.csv p.csv --where part=test", join, MODELS).json
+    expected = es.compare(TRUTH[half], {"a": A[half], "b": B[half]})
+    assert result["differences"] == expected.to_dict()["differences"]
+    assert "20 of 40 rows" in result["notes"][0]
+
+
+def test_every_subcommand_selects_rows(run):
+    save(
+        t=ROWS.assign(part=np.arange(40) % 2), board="model,acc,set\na,0.93,x\nb,0.90,x\na,0.5,y\n"
+    )
+    assert run("threshold t.csv --truth y --score a --where part=1 --format json").json["n"] == 20
+    plan = run("plan t.csv --where part=1 --difference 0.1 --power 0.8", MODELS).json
+    assert plan["pilot_n"] == 20
+    assert run("audit board.csv --n 2000 --where set=x --format json").json["best"] == ["a"]
+    assert "describes a pilot" in run("plan --width 0.1 --where part=1").refusal
+
+
+def test_valid_utf8_is_always_read_as_utf8(run):
+    rng = np.random.default_rng(0)
+    for label in ("≥T3", "é", "Å", "中", "µ"):
+        labels = np.where(np.arange(150) % 50, "T1", label)
+        save(t=pd.DataFrame({"y": labels, "noise": rng.random(150)}))
+        assert list(es.read_table("t.csv").y) == list(labels)
+
+
+def test_a_hidden_sheet_is_read_only_by_name(run):
+    with pd.ExcelWriter("t.xlsx") as book:
+        ROWS[["id"]].to_excel(book, sheet_name="notes", index=False)
+        ROWS.to_excel(book, sheet_name="old", index=False)
+        book.sheets["old"].sheet_state = "hidden"
+    assert "hidden one ('old')" in run("compare t.xlsx", MODELS).refusal
+    assert run("compare t.xlsx --sheet old", MODELS).json["differences"] == EXPECTED

@@ -88,7 +88,14 @@ def test_the_rank_diagram_links_only_models_that_do_not_differ(ax):
 def test_one_curve_for_each_class():
     truth, predicted, _ = labelled(1, 90, 3)
     scores = np.eye(3)[predicted] + np.random.default_rng(1).random((90, 3))
-    assert len(es.plot_roc(es.evaluate(truth, y_score=scores)).get_legend().get_texts()) == 3
+    assert (
+        len(
+            es.plot_roc(es.evaluate(truth, y_score=scores, score_type="logits"))
+            .get_legend()
+            .get_texts()
+        )
+        == 3
+    )
 
 
 @given(seeds)

@@ -35,7 +35,7 @@ def contests(draw):
     rows = {"y_true": truth, "y_pred": labels, "y_score": scores if n_classes == 2 else None}
     if draw(st.booleans()):
         rows["groups"] = np.arange(n) % draw(st.integers(2, 12))
-    return rows | {"labels": range(n_classes)}
+    return rows | {"labels": range(n_classes), "score_type": rows["y_score"] and "independent"}
 
 
 def reordered(rows, order):

@@ -48,7 +48,7 @@ def alpaydin(differences):
 
 def test_the_combined_f_test_and_its_limits():
     differences = (SCORES.a - SCORES.b).to_numpy()
-    test = es.compare_runs(SCORES, design="5x2cv").difference("a", "b")
+    test = es.compare_runs(SCORES, design="5x2cv", method="alpaydin").difference("a", "b")
     assert test.pvalue == approx(alpaydin(differences))
     assert [alpaydin(differences - limit) for limit in (test.low, test.high)] == approx([0.05] * 2)
 
@@ -157,13 +157,15 @@ def test_refusals(scores, options, message):
 
 
 def test_named_repeats_pair_the_folds_of_5x2cv():
-    expected = es.compare_runs(SCORES, design="5x2cv").difference("a", "b").pvalue
+    expected = (
+        es.compare_runs(SCORES, design="5x2cv", method="alpaydin").difference("a", "b").pvalue
+    )
     numbered = SCORES.assign(fold=[1, 2] * 5, repeat=np.arange(10) // 2).sort_values("fold")
     caret = SCORES.assign(Resample=[f"Fold{i % 2}.Rep{i // 2}" for i in range(10)])
     for table in (numbered, caret.melt("Resample", var_name="model")):
-        assert es.compare_runs(table, design="5x2cv").difference("a", "b").pvalue == approx(
-            expected
-        )
+        assert es.compare_runs(table, design="5x2cv", method="alpaydin").difference(
+            "a", "b"
+        ).pvalue == approx(expected)
 
 
 def test_a_long_table_is_never_paired_against_its_keys():
@@ -217,10 +219,13 @@ def test_copied_folds_are_not_repeats():
 def test_a_loss_needs_its_direction(name):
     long = SCORES.melt(var_name="model", value_name=name)
     for call, options in ((es.compare_runs, KFOLD), (es.compare_datasets, {})):
-        with pytest.raises(es.InputError, match="names a loss"):
+        with pytest.raises(es.InputError, match="higher or lower"):
             call(long, **options)
         assert "a" not in call(long, **options, greater_is_better=False).best
-        assert "a" not in call(long.assign(**{name: -long[name]}), **options).best
+        assert (
+            "a"
+            not in call(long.assign(**{name: -long[name]}), **options, greater_is_better=True).best
+        )
 
 
 def test_percentages_beside_fractions():
@@ -234,7 +239,7 @@ def test_different_metrics_are_not_averaged():
     both = pd.concat([rows, rows.assign(metric="log_loss")])
     with pytest.raises(es.InputError, match="--where metric=accuracy"):
         es.compare_datasets(both, dataset_column="dataset")
-    with pytest.raises(es.InputError, match="names a loss"):
+    with pytest.raises(es.InputError, match="higher or lower"):
         es.compare_datasets(both[10:])
 
 
@@ -253,5 +258,5 @@ def test_the_summary_says_that_ties_are_left_out():
 @pytest.mark.parametrize("score_column", [None, "loss", "test_loss"])
 def test_a_table_of_cross_validate_results_keeps_its_scorers_name(score_column):
     table = pd.DataFrame({"run": range(10), "fit_time": 2.0, "test_loss": SCORES.a})
-    with pytest.raises(es.InputError, match="'loss' names a loss"):
+    with pytest.raises(es.InputError, match="higher or lower better for 'loss'"):
         es.compare_runs(table, **KFOLD, score_column=score_column)

@@ -140,6 +140,9 @@ def test_zero_over_zero():
 
 def test_a_class_only_predicted():
     result = es.bootstrap_ci([0, 0, 1, 1], [0, 0, 1, 2], metric="f1")
+    assert (result.estimate, result.label) == (approx(2 / 3), "F1")
+    assert any("2 (1 row) is predicted but never true" in note for note in result.notes)
+    result = es.bootstrap_ci([0, 0, 1, 1], [0, 0, 1, 2], metric="f1", average="macro")
     assert (result.estimate, result.label) == (approx(5 / 6), "macro F1")
     assert any("2 is predicted but never true" in note for note in result.notes)
 

@@ -43,6 +43,7 @@ def test_score_columns_are_matched_by_name_or_by_labels():
     scores = np.random.default_rng(3).random((60, 3)) + 0.4 * (
         truth[:, None] == np.array(list("abc"))
     )
+    scores /= scores.sum(axis=1, keepdims=True)
     expected = es.auc_ci(truth, scores)
     assert expected.label == "macro AUC" and expected.estimate > 0.7
     assert es.auc_ci(truth, pd.DataFrame(scores[:, ::-1], columns=list("cba"))) == expected

@@ -12,7 +12,7 @@ from evalstats.inference.finding import Finding
 from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
 from evalstats.results.estimates import TestResult
-from evalstats.support.words import counted, listing
+from evalstats.support.words import counted, decimal, listing
 
 _FEW_CLUSTERS = 20
 _MOST_NOTES_ON_PAIRS = 6
@@ -20,9 +20,17 @@ _FEW_ROWS_IN_CLASS = 5
 
 
 def on_test_set(
-    data: Predictions, metrics: Sequence[Metric], pos_label: object = None
+    data: Predictions,
+    metrics: Sequence[Metric],
+    pos_label: object = None,
+    average: str | None = None,
 ) -> list[str]:
     notes = list(data.notes)
+    implied = [name for name, model in data.models.items() if model.labels_are_implied]
+    if implied and not all(metric.uses_scores for metric in metrics):
+        notes.append(
+            f"The labels of {listing(implied, show=str)} are each row's top-scoring class."
+        )
     averaged = [metric for metric in metrics if metric.is_averaged]
     if averaged:
         titles = listing((metric.title for metric in averaged), most=20, show=str)
@@ -37,6 +45,8 @@ def on_test_set(
                 f"{counted(n_small, 'class has', 'classes have')} fewer than "
                 f"{_FEW_ROWS_IN_CLASS} rows, so intervals for averages over classes are rough."
             )
+    elif average not in (None, "binary") and not any(metric.uses_scores for metric in metrics):
+        notes.append(f"average={average!r} is not used: no metric here is of one class.")
     if data.n_groups is not None and data.n_groups < _FEW_CLUSTERS:
         notes.append(
             f"There are only {data.n_groups} clusters; clustered intervals and tests are "
@@ -51,11 +61,13 @@ def on_labels(
     notes = [] if data.marks_only else on_classes(data, name, cells)
     nir = tests.get("nir")
     if nir is not None and nir.nir is not None:
-        rate = f"the No Information Rate ({nir.nir:.3f})"
+        rate = f"the No Information Rate ({decimal(nir.nir)})"
         if nir.estimate <= nir.nir:
-            notes.append(f"Accuracy ({nir.estimate:.3f}) is no better than {rate}.")
+            notes.append(f"Accuracy ({decimal(nir.estimate)}) is no better than {rate}.")
         elif not tests.get("majority", nir).significant:
-            notes.append(f"Accuracy ({nir.estimate:.3f}) is not shown to be better than {rate}.")
+            notes.append(
+                f"Accuracy ({decimal(nir.estimate)}) is not shown to be better than {rate}."
+            )
     return notes
 
 
@@ -70,6 +82,19 @@ def on_classes(data: Predictions, name: str, cells: Cells, which: int = 0) -> li
                 f"{model.scores.min():.4g} to {model.scores.max():.4g}"
             )
         notes.append(note + ".")
+    if data.with_strays is not None:
+        written = data.with_strays
+        sizes = np.bincount(written.labels_of(name), data.counts, len(written.classes))
+        strays = [
+            f"{written.classes[c]!r} ({counted(sizes[c], 'row')})"
+            for c in np.flatnonzero(sizes[2:]) + 2
+        ]
+        if strays:
+            notes.append(
+                f"{listing(strays, show=str)} {'is' if len(strays) == 1 else 'are'} predicted but "
+                "never true. Each such row counts as wrong: as a prediction of the other class."
+            )
+        return notes
     absent = [
         data.classes[code] for code in np.flatnonzero((totals.true == 0) & (totals.predicted > 0))
     ]

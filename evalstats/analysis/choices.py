@@ -12,6 +12,7 @@ from evalstats.counts.metrics import (
     TWO_CLASSES_ONLY,
     Metric,
     canonical_name,
+    in_users_words,
     with_beta,
 )
 from evalstats.inference import label_metrics, score_metrics
@@ -49,15 +50,15 @@ def choose(
 ) -> list[Choice]:
     """The primary metric comes first, and every model has it."""
     if names is None:
-        wanted = _defaults(data) + ([] if beta is None else ["fbeta"])
+        listed = wanted = _defaults(data) + ([] if beta is None else ["fbeta"])
     else:
-        listed = [names] if isinstance(names, str) else names
+        listed = names.split(",") if isinstance(names, str) else list(names)
         wanted = list(dict.fromkeys(canonical_name(name) for name in listed))
     if not wanted:
         raise InputError("metrics is empty; name at least one, or leave it out for the defaults.")
-    if beta is not None and "fbeta" not in wanted:
-        raise InputError("beta (--beta) belongs to the metric 'fbeta'; add that, or leave it out.")
-    metrics = [resolve(data, name, average, beta) for name in wanted]
+    check_beta(beta, wanted)
+    written = {canonical_name(name): name for name in reversed(listed)}
+    metrics = [resolve(data, written[name], average, beta) for name in wanted]
     for metric in metrics:
         lacking = [name for name, model in data.models.items() if not applies(metric, model)]
         if lacking and (metric is metrics[0] or len(lacking) == len(data.models)):
@@ -66,9 +67,15 @@ def choose(
     return [_choice(metric, requested.get(metric.name, ()), differences) for metric in metrics]
 
 
-def resolve(data: Predictions, name: str, average: str | None, beta: float | None) -> Metric:
+def check_beta(beta: float | None, wanted: Sequence[str]) -> None:
+    if beta is not None and "fbeta" not in wanted:
+        raise InputError("beta (--beta) belongs to the metric 'fbeta'; add that, or leave it out.")
+
+
+def resolve(data: Predictions, written: str, average: str | None, beta: float | None) -> Metric:
     """The metric as it applies to these classes."""
-    metric = fbeta_metric(beta) if name == "fbeta" else METRICS[name]
+    name = canonical_name(written)
+    metric = in_users_words(fbeta_metric(beta) if name == "fbeta" else METRICS[name], written)
     if average is not None:
         check_choice(average, AVERAGES, "average")
     if data.marks_only and name not in _FOR_MARKS:

@@ -2,30 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from evalstats.analysis import cautions
 from evalstats.analysis.choices import Choice, Methods, MetricNames, applies, choose
 from evalstats.analysis.differences import PairTests
+from evalstats.analysis.families import build_family
 from evalstats.analysis.models import ScoreStatistics, assess, context
 from evalstats.counts.metrics import canonical_name
 from evalstats.inference.omnibus import equal_accuracies, equal_aucs
 from evalstats.inputs.options import Options, Rng, check_adjustment, check_options
-from evalstats.inputs.predictions import (
-    Predictions,
-    RawModel,
-    check_marks_alone,
-    validate,
-    validate_marks,
-)
+from evalstats.inputs.predictions import Predictions
 from evalstats.inputs.rivals import by_model, check_baseline, check_margin, raw_models
+from evalstats.inputs.scores import ScoreType
+from evalstats.inputs.validation import RawModel, check_marks_alone, validate, validate_marks
 from evalstats.results.base import Named
 from evalstats.results.comparison import Comparison
 from evalstats.results.estimates import TestResult
+from evalstats.results.evaluation import Evaluation
+from evalstats.results.gate import Gate
 from evalstats.support.arrays import Column
 from evalstats.support.errors import InputError, check_choice
 from evalstats.support.progress import track
-from evalstats.support.words import capitalised, listing
+from evalstats.support.words import capitalised, counted, listing
 
 
 def compare(
@@ -35,6 +35,7 @@ def compare(
     *,
     correct: Mapping[Any, Column] | None = None,
     threshold: float | Mapping[Any, float] | None = None,
+    score_type: ScoreType | Mapping[Any, ScoreType] | None = None,
     metrics: MetricNames = None,
     baseline: Any = None,
     margin: float | Mapping[str, float] | None = None,
@@ -68,10 +69,10 @@ def compare(
     adjust = check_adjustment(adjust)
     rows: dict[str, Any] = {"groups": groups, "counts": counts, "drop_missing": drop_missing}
     if correct is None:
-        raw = _two_or_more(raw_models(y_pred, y_score, threshold))
-        data = validate(y_true, raw, pos_label=pos_label, labels=labels, **rows)
+        raw = _two_or_more(raw_models(y_pred, y_score, threshold, score_type))
+        data = validate(y_true, raw, pos_label=pos_label, labels=labels, average=average, **rows)
     else:
-        check_marks_alone(y_true, y_pred, y_score, threshold, pos_label, labels)
+        check_marks_alone(y_true, y_pred, y_score, threshold, score_type, pos_label, labels)
         marks = by_model(correct, "correct").items()
         raw = {name: RawModel(each, labels_name=f"correct[{name!r}]") for name, each in marks}
         data = validate_marks(_two_or_more(raw), **rows)
@@ -91,16 +92,30 @@ def compare(
     models = {}
     for name in track(data.models, "Evaluating models"):
         models[name], tests.statistics[name] = assess(data, name, choices, two_sided)
-    families = tests.families(choices, baseline, options, margins)
-    all_pairs = families[primary.name]
-    if options != two_sided or (baseline is not None and len(models) > 2):
-        all_pairs = tests.families(choices[:1], None, two_sided, {})[primary.name]
+    families = {
+        metric.name: build_family(
+            partial(tests.test, choice, choices, baseline),
+            {
+                name: metric.direction * model[metric.name].estimate
+                for name, model in models.items()
+                if metric.name in model
+            },
+            baseline=baseline,
+            options=options,
+            adjust=adjust,
+            direction=metric.direction,
+            context=context(data, metric),
+            margin=margins.get(metric.name),
+        )
+        for choice, metric in ((each, each.metric) for each in choices)
+    }
+    named = [
+        *(families if metrics is not None else ()),
+        *(margins if isinstance(margin, Mapping) else ()),
+    ]
     omnibus = _omnibus_tests(data, choices, tests.statistics, two_sided)
     comparison = Comparison(
         models=Named(models, "model"),
-        best=all_pairs.not_worse_than_leader(
-            {name: model[primary.name].estimate for name, model in models.items()}
-        ),
         baseline=baseline,
         adjust=adjust,
         confidence_level=options.confidence_level,
@@ -109,13 +124,34 @@ def compare(
         omnibus_tests=Named(omnibus, "omnibus test for"),
         notes=(),
         _families=families,
+        _gate=_gate(data, models, tuple(dict.fromkeys(named)), metrics is None),
         _data=data,
     )
-    notes = cautions.on_test_set(data, [choice.metric for choice in choices], pos_label)
+    notes = cautions.on_test_set(data, [choice.metric for choice in choices], pos_label, average)
     notes += _on_missing_outputs(data, choices)
     notes += cautions.attributed((name, model.notes) for name, model in models.items())
     notes += _on_differences(comparison, options)
     return replace(comparison, notes=tuple(notes))
+
+
+def _gate(
+    data: Predictions, models: Mapping[str, Evaluation], named: tuple[str, ...], by_default: bool
+) -> Gate:
+    question = None
+    if by_default and all(
+        each.scores is not None and each.labels is not None and not each.labels_are_implied
+        for each in data.models.values()
+    ):
+        question = (
+            "The models have both scores and labels, so AUC or a metric of the labels could "
+            "decide; name the metric with metrics= (--metric)."
+        )
+    return Gate(
+        named,
+        tuple(name for name, model in models.items() if model.is_below_chance),
+        {n: counted(m.n_skipped, "row") for n, m in data.models.items() if m.n_skipped},
+        question,
+    )
 
 
 def _two_or_more(models: dict[str, RawModel]) -> dict[str, RawModel]:

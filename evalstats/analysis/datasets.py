@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from evalstats.analysis import cautions
+from evalstats.analysis.families import build_family, gate_for
 from evalstats.inference import methods
 from evalstats.inference.finding import Finding
 from evalstats.inference.rank_tests import friedman, wilcoxon
-from evalstats.inputs.options import check_adjustment, check_options
-from evalstats.inputs.rivals import check_baseline, pairs_of
-from evalstats.inputs.score_checks import check_scales, refuse_unlike_rows
+from evalstats.inputs.options import Options, check_adjustment, check_options
+from evalstats.inputs.rivals import check_baseline
+from evalstats.inputs.score_checks import check_table, direction_of, refuse_unlike_rows
 from evalstats.inputs.score_tables import ScoreTable, read_score_table
 from evalstats.results.base import Named
 from evalstats.results.estimates import Estimate, TestResult
-from evalstats.results.pairs import Family
+from evalstats.results.family import Family, Pair
 from evalstats.results.repeated import DatasetsComparison
 from evalstats.support.errors import InputError
 from evalstats.support.limits import MAX_DATASETS
@@ -28,7 +29,7 @@ from evalstats.support.words import counted, listing
 def compare_datasets(
     scores: Any,
     *,
-    greater_is_better: bool = True,
+    greater_is_better: bool | None = None,
     baseline: Any = None,
     adjust: str | None = "holm",
     confidence_level: float = 0.95,
@@ -55,22 +56,32 @@ def compare_datasets(
         score_column=score_column,
         key_column=dataset_column,
     )
+    check_table(table)
     means, notes = _one_row_each(table, dataset_column, drop_missing)
-    check_scales(table, greater_is_better)
+    direction = direction_of(table, greater_is_better)
     baseline = check_baseline(baseline, means.columns)
-    direction = 1 if greater_is_better else -1
+    sign, resolution = 1 if direction.greater_is_better else -1, table.resolution
     shared = {"metric": table.label, "label": table.label, "n": len(means)}
     columns = {name: values.to_numpy() for name, values in means.items()}
 
-    def family(baseline: str | None) -> Family:
-        pairs = track(pairs_of(columns, baseline), "Comparing pairs")
-        findings = {(a, b): wilcoxon(columns[a], columns[b], options) for a, b in pairs}
-        return Family(findings, options, adjust, direction, shared)
+    def test(pairs: Sequence[Pair], options: Options) -> dict[Pair, Finding]:
+        return {
+            (a, b): wilcoxon(columns[a], columns[b], resolution, options)
+            for a, b in track(pairs, "Comparing pairs")
+        }
 
-    all_pairs = family(None)
-    tested = all_pairs if baseline is None else family(baseline)
-    omnibus, mean_ranks = friedman(-direction * means.to_numpy())
-    ranks = dict(sorted(zip(columns, mean_ranks.tolist(), strict=True), key=lambda item: item[1]))
+    omnibus, mean_ranks = friedman(-sign * means.to_numpy(), resolution)
+    merits = dict(zip(columns, (-mean_ranks).tolist(), strict=True))
+    tested = build_family(
+        test,
+        merits,
+        baseline=baseline,
+        options=options,
+        adjust=adjust,
+        direction=sign,
+        context=shared,
+    )
+    ranks = {name: -merits[name] for name in sorted(merits, key=lambda name: -merits[name])}
     as_rank = shared | {"metric": "mean_rank", "label": "mean rank"}
     notes += _on_too_few(len(means), 1 if adjust == "none" else len(tested.findings), tested)
     return DatasetsComparison(
@@ -83,14 +94,15 @@ def compare_datasets(
         ),
         ranks=Named(ranks, "model"),
         n_datasets=len(means),
-        greater_is_better=greater_is_better,
-        best=all_pairs.not_worse_than_leader({m: -direction * rank for m, rank in ranks.items()}),
+        greater_is_better=direction.greater_is_better,
+        direction_assumed=direction.is_assumed,
         baseline=baseline,
         adjust=adjust,
         confidence_level=options.confidence_level,
         alternative=options.alternative,
         omnibus=TestResult.of(omnibus, options, **shared, question="omnibus"),
         notes=(*notes, *cautions.on_pairs([tested.result(*pair) for pair in tested.findings])),
+        _gate=gate_for(table, direction, table.scores.isna().sum(), "row"),
         _families={table.label: tested},
     )
 

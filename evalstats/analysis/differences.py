@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from evalstats.analysis import cautions
 from evalstats.analysis.choices import Choice, applies
-from evalstats.analysis.models import ScoreStatistics, context
+from evalstats.analysis.models import ScoreStatistics
 from evalstats.counts.cells import count_cells
 from evalstats.inference import methods
 from evalstats.inference.adjust import near_resampling_floor, resamples_needed
@@ -15,7 +15,7 @@ from evalstats.inference.score_metrics import score_difference
 from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
 from evalstats.inputs.rivals import pairs_of
-from evalstats.results.pairs import Family, Pair
+from evalstats.results.family import Pair
 from evalstats.support.errors import InputError
 from evalstats.support.limits import MAX_RESAMPLES, MAX_TOTAL_RESAMPLES
 from evalstats.support.progress import track
@@ -27,6 +27,7 @@ class PairTests:
     adjust: str
     #: By model; each model's scores are sorted once, whatever the number of pairs.
     statistics: dict[str, ScoreStatistics] = field(default_factory=dict)
+    _found: dict[tuple[Pair, Options], dict[str, Finding]] = field(default_factory=dict)
 
     def check_workload(
         self, choices: Sequence[Choice], baseline: str | None, options: Options
@@ -34,7 +35,7 @@ class PairTests:
         for choice in choices:
             if choice.difference not in methods.BOOTSTRAP:
                 continue
-            n_pairs = len(self._pairs(choice, None if choice is choices[0] else baseline))
+            n_pairs = len(self._pairs(choice, baseline))
             each = max(options.n_resamples, self._resamples_for(n_pairs, options))
             if each > MAX_RESAMPLES or n_pairs * each > MAX_TOTAL_RESAMPLES:
                 raise InputError(
@@ -44,34 +45,23 @@ class PairTests:
                     "metrics= (--metric) that need no resampling, such as accuracy and AUC."
                 )
 
-    def families(
+    def test(
         self,
+        choice: Choice,
         choices: Sequence[Choice],
         baseline: str | None,
+        pairs: Sequence[Pair],
         options: Options,
-        margins: Mapping[str, float | None],
-    ) -> dict[str, Family]:
-        pairs = {choice: self._pairs(choice, baseline) for choice in choices}
-        choices_of: dict[Pair, list[Choice]] = {}
-        for choice, its_pairs in pairs.items():
-            for pair in its_pairs:
-                choices_of.setdefault(pair, []).append(choice)
-        sizes = {choice.metric.name: len(each) for choice, each in pairs.items()}
-        findings = {
-            pair: self._test(pair, its_choices, options, sizes)
-            for pair, its_choices in track(choices_of.items(), "Comparing pairs")
-        }
-        return {
-            choice.metric.name: Family(
-                {pair: findings[pair][choice.metric.name] for pair in its_pairs},
-                options,
-                self.adjust,
-                choice.metric.direction,
-                context(self.data, choice.metric),
-                margins.get(choice.metric.name),
-            )
-            for choice, its_pairs in pairs.items()
-        }
+    ) -> dict[Pair, Finding]:
+        """One set of draws serves all the metrics of a pair, so those are worked out together."""
+        n_models = len(self.data.models)
+        sizes = {c.metric.name: max(len(self._pairs(c, baseline)), n_models - 1) for c in choices}
+        for pair in track(pairs, "Comparing pairs"):
+            if (pair, options) not in self._found:
+                models = [self.data.models[name] for name in pair]
+                its = [c for c in choices if all(applies(c.metric, each) for each in models)]
+                self._found[pair, options] = self._test(pair, its, options, sizes)
+        return {pair: self._found[pair, options][choice.metric.name] for pair in pairs}
 
     def _pairs(self, choice: Choice, baseline: str | None) -> list[Pair]:
         models = self.data.models.items()

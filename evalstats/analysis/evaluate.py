@@ -8,10 +8,11 @@ from evalstats.analysis.choices import Methods, MetricNames, choose
 from evalstats.analysis.models import assess
 from evalstats.inputs.confusion import confusion_as_rows
 from evalstats.inputs.options import Rng, check_options
-from evalstats.inputs.predictions import RawModel, check_marks_alone, validate, validate_marks
+from evalstats.inputs.scores import ScoreType
+from evalstats.inputs.validation import RawModel, check_marks_alone, validate, validate_marks
 from evalstats.results.evaluation import Evaluation
 from evalstats.support.arrays import Column
-from evalstats.support.errors import check_fraction
+from evalstats.support.errors import InputError, check_fraction
 
 
 def evaluate(
@@ -21,6 +22,7 @@ def evaluate(
     *,
     correct: Column | None = None,
     threshold: float | None = None,
+    score_type: ScoreType | None = None,
     metrics: MetricNames = None,
     pos_label: Any = None,
     labels: Column | None = None,
@@ -52,17 +54,31 @@ def evaluate(
     name = str(name)
     if isinstance(threshold, dict) and set(threshold) == {name}:
         threshold = threshold[name]
+    if isinstance(score_type, dict) and set(score_type) == {name}:
+        score_type = score_type[name]
     rows: dict[str, Any] = {"groups": groups, "counts": counts, "drop_missing": drop_missing}
     if correct is None:
-        model = RawModel(y_pred, y_score, threshold)
-        data = validate(y_true, {name: model}, pos_label=pos_label, labels=labels, **rows)
+        model = RawModel(y_pred, y_score, threshold, score_type)
+        data = validate(
+            y_true, {name: model}, pos_label=pos_label, labels=labels, average=average, **rows
+        )
     else:
-        check_marks_alone(y_true, y_pred, y_score, threshold, pos_label, labels)
+        check_marks_alone(y_true, y_pred, y_score, threshold, score_type, pos_label, labels)
         data = validate_marks({name: RawModel(correct, labels_name="correct")}, **rows)
+    if rate is not None and data.models[name].labels is None:
+        raise InputError(
+            "nir (--nir) is a rate of accuracy, which needs labels; add y_pred (--pred) or "
+            "threshold= (--threshold)."
+        )
     choices = choose(data, metrics, method, average, beta, differences=False)
     evaluation, _ = assess(data, name, choices, options, rate)
-    notes = cautions.on_test_set(data, [choice.metric for choice in choices], pos_label)
-    return replace(evaluation, notes=(*notes, *evaluation.notes))
+    notes = cautions.on_test_set(data, [choice.metric for choice in choices], pos_label, average)
+    return replace(
+        evaluation,
+        notes=(*notes, *evaluation.notes),
+        _metrics_were_named=metrics is not None,
+        _nir_was_stated=nir is not None,
+    )
 
 
 def evaluate_confusion(
@@ -77,4 +93,8 @@ def evaluate_confusion(
     True
     """
     truth, predicted, counts, classes = confusion_as_rows(matrix, rows, labels)
-    return evaluate(truth, predicted, counts=counts, labels=classes, **options)
+    # A class that is predicted but never true does not make two classes three.
+    has_strays = labels is None and len(set(truth)) == 2 < len({*truth, *predicted})
+    return evaluate(
+        truth, predicted, counts=counts, labels=None if has_strays else classes, **options
+    )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from evalstats.analysis import cautions
-from evalstats.analysis.choices import method_name, resolve
+from evalstats.analysis.choices import check_beta, method_name, resolve
 from evalstats.analysis.models import context
 from evalstats.counts.cells import count_cells
 from evalstats.counts.metrics import METRICS, Metric, canonical_name
@@ -12,7 +12,8 @@ from evalstats.inference.binomial import PROPORTION_METHODS
 from evalstats.inference.label_metrics import RESAMPLING, infer_labels
 from evalstats.inference.score_variance import score_statistics
 from evalstats.inputs.options import Options, Rng, check_options
-from evalstats.inputs.predictions import Predictions, RawModel, validate
+from evalstats.inputs.predictions import Predictions
+from evalstats.inputs.validation import RawModel, validate
 from evalstats.results.estimates import Estimate
 from evalstats.support.arrays import Column
 from evalstats.support.errors import InputError
@@ -64,9 +65,9 @@ def bootstrap_ci(
     True
     """
     options = check_options(confidence_level, alternative, n_resamples, rng)
-    name = label_metric_name(metric)
-    data = validate(y_true, {_MODEL: RawModel(y_pred)}, **rows)
-    resolved = resolve(data, name, average, beta)
+    check_beta(beta, [label_metric_name(metric)])
+    data = validate(y_true, {_MODEL: RawModel(y_pred)}, average=average, **rows)
+    resolved = resolve(data, metric, average, beta)
     return _label_estimate(data, resolved, method_name(method, RESAMPLING, resolved), options)
 
 
@@ -137,10 +138,11 @@ def _score_estimate(
     options: Options,
     rows: dict[str, Any],
 ) -> Estimate:
-    data = validate(y_true, {_MODEL: RawModel(scores=y_score)}, **rows)
+    model = RawModel(scores=y_score, score_type=rows.pop("score_type", None))
+    data = validate(y_true, {_MODEL: model}, **rows)
     metric = resolve(data, name, average, None)
     method = method_name(method, score_metrics.interval_methods(metric), metric)
-    statistic = score_statistics(data, data.scores_of(_MODEL), [metric])[name]
+    statistic = score_statistics(data, data.ranks_of(_MODEL), [metric])[name]
     finding = score_metrics.score_interval(statistic, metric, options, method)
     finding = finding.noting(
         *cautions.on_test_set(data, [metric]), *cautions.on_scores(data, metric, finding.estimate)

@@ -52,7 +52,7 @@ def assess(
         findings |= infer_labels(cells, chosen, options, data.classes)
         tests = _tests(data, cells, options, nir)
     if of_scores:
-        statistics = score_statistics(data, data.scores_of(name), [c.metric for c in of_scores])
+        statistics = score_statistics(data, data.ranks_of(name), [c.metric for c in of_scores])
         for choice in of_scores:
             metric = choice.metric
             finding = score_interval(statistics[metric.name], metric, options, choice.interval)

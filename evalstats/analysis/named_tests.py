@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from evalstats.analysis import cautions
-from evalstats.analysis.choices import method_name, resolve
+from evalstats.analysis.choices import check_beta, method_name, resolve
 from evalstats.analysis.intervals import label_metric_name
 from evalstats.analysis.models import context, majority_result, nir_result, symmetry_result
 from evalstats.counts.cells import Cells, count_cells
@@ -17,7 +17,8 @@ from evalstats.inference.finding import Finding
 from evalstats.inference.label_metrics import RESAMPLING, infer_labels
 from evalstats.inference.score_variance import ScoreStatistic, score_statistics
 from evalstats.inputs.options import Options, Rng, check_options
-from evalstats.inputs.predictions import Predictions, RawModel, validate
+from evalstats.inputs.predictions import Predictions
+from evalstats.inputs.validation import RawModel, validate
 from evalstats.results.estimates import TestResult
 from evalstats.support.arrays import Column
 from evalstats.support.errors import InputError, check_fraction
@@ -129,9 +130,9 @@ def bootstrap_test(
     `method` is "smoothed", "percentile", "bca" or "permutation" (which has no interval).
     """
     options = check_options(confidence_level, alternative, n_resamples, rng)
-    name = label_metric_name(metric)
-    data = _two_models(y_true, pred_a, pred_b, rows)
-    resolved = resolve(data, name, average, beta)
+    check_beta(beta, [label_metric_name(metric)])
+    data = _two_models(y_true, pred_a, pred_b, rows | {"average": average})
+    resolved = resolve(data, metric, average, beta)
     method = method_name(method, (*RESAMPLING, "permutation"), resolved)
     return _label_test(data, resolved, method, options)
 
@@ -156,9 +157,10 @@ def delong_test(
     0.029
     """
     options = check_options(confidence_level, alternative)
+    kind = rows.pop("score_type", None)
     raw = {
-        "A": RawModel(scores=score_a, scores_name="score_a"),
-        "B": RawModel(scores=score_b, scores_name="score_b"),
+        "A": RawModel(scores=score_a, score_type=kind, scores_name="score_a"),
+        "B": RawModel(scores=score_b, score_type=kind, scores_name="score_b"),
     }
     data = validate(y_true, raw, **rows)
     metric = resolve(data, "auc", average, None)
@@ -192,7 +194,7 @@ def delong_test_unpaired(
     for pair in (groups, counts):
         if pair is not None and not (isinstance(pair, tuple) and len(pair) == 2):
             raise InputError("groups and counts must each be a tuple: (for set A, for set B).")
-    aucs, notes, sizes = [], [], []
+    aucs, notes, sizes, classes = [], [], [], []
     for i, (name, truth, scores) in enumerate([("A", y_true_a, score_a), ("B", y_true_b, score_b)]):
         data = validate(
             truth,
@@ -205,8 +207,14 @@ def delong_test_unpaired(
         metric = resolve(data, "auc", None, None)
         aucs.append(_auc(data, name, metric))
         sizes.append(data.n)
+        classes.append(data.true_classes)
         own = cautions.on_test_set(data, [metric])
         notes.append((name, own + cautions.on_scores(data, metric, aucs[-1].estimate)))
+    if set(classes[0]) != set(classes[1]) and max(map(len, classes)) > 2:
+        raise InputError(
+            f"y_true_a holds {listing(classes[0])} but y_true_b holds {listing(classes[1])}, so "
+            "their AUCs measure different things; compare test sets with the same classes."
+        )
     finding = score_metrics.unpaired_difference(aucs[0], aucs[1], sizes, options)
     shared = context(data, metric) | {"n": sum(sizes), "n_groups": None}
     return _difference(finding.noting(*cautions.attributed(notes)), options, shared)
@@ -240,7 +248,7 @@ def _label_test(data: Predictions, metric: Metric, method: str, options: Options
 
 
 def _auc(data: Predictions, name: str, metric: Metric) -> ScoreStatistic:
-    return score_statistics(data, data.scores_of(name), [metric])["auc"]
+    return score_statistics(data, data.ranks_of(name), [metric])["auc"]
 
 
 def _difference(finding: Finding, options: Options, shared: dict[str, Any]) -> TestResult:

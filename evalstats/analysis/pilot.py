@@ -45,7 +45,7 @@ def read_pilot(pilot: Any, name: str | None) -> Pilot:
     counted = float(data.n)
     if metric.uses_scores:
         first, *second = (
-            score_statistics(data, data.scores_of(model.name), [metric])[metric.name]
+            score_statistics(data, data.ranks_of(model.name), [metric])[metric.name]
             for model in models
         )
         variance = (first - second[0] if second else first).variance

@@ -3,26 +3,43 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import inf
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
 
 from evalstats.analysis import cautions
+from evalstats.analysis.families import build_family, gate_for
 from evalstats.inference import runs
 from evalstats.inference.finding import Finding
 from evalstats.inputs.options import Options, check_adjustment, check_options
-from evalstats.inputs.rivals import check_baseline, check_margin, pairs_of
-from evalstats.inputs.score_checks import check_scales, refuse_copied_rows, refuse_mixed_data_sets
+from evalstats.inputs.rivals import check_baseline, check_margin
+from evalstats.inputs.score_checks import (
+    check_table,
+    direction_of,
+    refuse_copied_rows,
+    refuse_mixed_data_sets,
+    refuse_repeated_runs,
+)
 from evalstats.inputs.score_keys import repeat_of_each_row
+from evalstats.inputs.score_names import is_negated
 from evalstats.inputs.score_tables import ScoreTable, read_score_table
 from evalstats.results.base import Named
 from evalstats.results.estimates import Estimate
-from evalstats.results.pairs import Family
+from evalstats.results.family import Pair
 from evalstats.results.repeated import RunsComparison
 from evalstats.support.arrays import Floats
 from evalstats.support.errors import InputError, check_choice, check_fraction, check_whole
 from evalstats.support.progress import track
 from evalstats.support.words import counted, listing
 
-DESIGNS = ("kfold", "holdout", "5x2cv", "seeds")
+_METHODS = {
+    "kfold": ("corrected-t",),
+    "holdout": ("corrected-t",),
+    "5x2cv": ("corrected-t", "alpaydin"),
+    "seeds": ("welch",),
+}
+DESIGNS = tuple(_METHODS)
 _REMEDY = "rerun it, or leave the run out with drop_missing=True (--drop-missing)"
 
 
@@ -32,7 +49,8 @@ def compare_runs(
     design: str,
     n_splits: int | None = None,
     test_size: float | None = None,
-    greater_is_better: bool = True,
+    method: Literal["corrected-t", "alpaydin", "welch"] | None = None,
+    greater_is_better: bool | None = None,
     baseline: Any = None,
     margin: float | None = None,
     adjust: str | None = "holm",
@@ -63,17 +81,25 @@ def compare_runs(
         models=models,
         model_column=model_column,
         score_column=score_column,
-        runs_are_named_once=design == "seeds",
+        paired=design != "seeds",
     )
+    check_table(table)
+    if design == "seeds" and table.blank is None:
+        refuse_repeated_runs(table.keys)
     refuse_mixed_data_sets(table)
     refuse_copied_rows(table)
-    check_scales(table, greater_is_better)
+    direction = direction_of(table, greater_is_better)
+    sign = 1 if direction.greater_is_better else -1
+    if method is not None:
+        check_choice(method, _METHODS[design], f"method for {design!r}:")
+    if method == "alpaydin" and alternative != "two-sided":
+        raise InputError("The 5x2cv F test is two-sided; leave alternative (--alternative) out.")
     # In lists of one length, a gap at the end is a failed run rather than a shorter list.
     lengths = {len(each) for each in scores.values()} if isinstance(scores, Mapping) else set()
     if len(lengths) == 1 and not drop_missing:
         table.refuse_missing(_REMEDY)
-    columns, notes = _complete_columns(table, design, drop_missing)
-    overlap = _overlap(design, len(table.scores), n_splits, test_size, options)
+    columns, skipped, notes = _complete_columns(table, design, drop_missing)
+    overlap = _overlap(design, len(table.scores), n_splits, test_size)
     columns = _in_step_with_keys(table, columns, design, n_splits)
     largest = max(float(abs(values).max()) for values in columns.values())
     margin = check_margin(margin, options, 1 if largest <= 1 else inf)
@@ -83,30 +109,32 @@ def compare_runs(
     def test(first: Floats, second: Floats, options: Options) -> Finding:
         if design == "seeds":
             return runs.welch_t(first, second, options)
-        if design == "5x2cv":
+        if method == "alpaydin":
             return runs.combined_f(first, second, options)
         return runs.corrected_t(first, second, overlap, options)
 
-    def family(baseline: str | None, options: Options, margin: float | None) -> Family:
-        pairs = track(pairs_of(columns, baseline), "Comparing pairs")
-        findings = {(a, b): test(columns[a], columns[b], options) for a, b in pairs}
-        return Family(findings, options, adjust, 1 if greater_is_better else -1, shared, margin)
+    def test_pairs(pairs: Sequence[Pair], options: Options) -> dict[Pair, Finding]:
+        return {(a, b): test(columns[a], columns[b], options) for a, b in track(pairs, "Pairs")}
 
-    two_sided = options.towards("two-sided")
-    tested = family(baseline, options, margin)
-    all_pairs = (
-        tested if baseline is None and options == two_sided else family(None, two_sided, None)
-    )
+    two_sided, everyone = options.towards("two-sided"), np.concatenate(list(columns.values()))
     means = {
         name: Estimate.of(
-            _within_range(
-                runs.mean_score(values, overlap, two_sided), values, table.label, greater_is_better
-            ),
+            _within_range(runs.mean_score(values, overlap, two_sided), everyone, table.label, sign),
             two_sided,
             **shared | {"label": f"mean {table.label}", "n": len(values)},
         )
         for name, values in columns.items()
     }
+    tested = build_family(
+        test_pairs,
+        {name: sign * each.estimate for name, each in means.items()},
+        baseline=baseline,
+        options=options,
+        adjust=adjust,
+        direction=sign,
+        context=shared,
+        margin=margin,
+    )
     if design == "seeds":
         notes.append(
             "Seeds vary the training, not the test set: the intervals leave out the error from "
@@ -119,14 +147,15 @@ def compare_runs(
         n_runs=max(len(values) for values in columns.values()),
         n_splits=n_splits,
         test_size=test_size,
-        greater_is_better=greater_is_better,
-        best=all_pairs.not_worse_than_leader({name: each.estimate for name, each in means.items()}),
+        greater_is_better=direction.greater_is_better,
+        direction_assumed=direction.is_assumed,
         baseline=baseline,
         adjust=adjust,
         confidence_level=options.confidence_level,
         alternative=options.alternative,
         omnibus=None,
         notes=(*notes, *cautions.on_pairs([tested.result(*pair) for pair in tested.findings])),
+        _gate=gate_for(table, direction, skipped, "run"),
         _families={table.label: tested},
     )
 
@@ -149,7 +178,7 @@ def _in_step_with_keys(
 
 def _complete_columns(
     table: ScoreTable, design: str, drop_missing: bool
-) -> tuple[dict[str, Floats], list[str]]:
+) -> tuple[dict[str, Floats], pd.Series, list[str]]:
     scores, notes = table.scores, list(table.notes)
     if design == "seeds":
         # Independent runs need not be equal in number, so a column may end early.
@@ -166,19 +195,18 @@ def _complete_columns(
     else:
         if not drop_missing or design == "5x2cv":
             table.refuse_missing("this design needs all ten" if design == "5x2cv" else _REMEDY)
-        n_dropped = int(scores.isna().any(axis=1).sum())
+        gaps = scores.isna()
+        n_dropped = int(gaps.any(axis=1).sum())
         columns = {name: values.to_numpy() for name, values in scores.dropna().items()}
     if n_dropped:
         notes.append(f"Left out {counted(n_dropped, 'run')} with no score.")
     for name, values in columns.items():
         if len(values) < 2:
             raise InputError(f"{name!r} has {counted(len(values), 'run')}; it needs two or more.")
-    return columns, notes
+    return columns, gaps.sum(), notes
 
 
-def _overlap(
-    design: str, n_runs: int, n_splits: int | None, test_size: float | None, options: Options
-) -> float:
+def _overlap(design: str, n_runs: int, n_splits: int | None, test_size: float | None) -> float:
     """Test rows over training rows: what the variance is corrected by."""
     for value, name, owner in (
         (n_splits, "n_splits (--n-splits)", "kfold"),
@@ -201,22 +229,14 @@ def _overlap(
         return share / (1 - share)
     if design == "5x2cv" and n_runs != 10:
         raise InputError(f"The design '5x2cv' needs 10 scores a model, not {n_runs:,}.")
-    if design == "5x2cv" and options.alternative != "two-sided":
-        raise InputError("The 5x2cv F test is two-sided; leave alternative (--alternative) out.")
     return float(design == "5x2cv")
 
 
-def _within_range(finding: Finding, scores: Floats, label: str, greater_is_better: bool) -> Finding:
-    """The metric is unknown, but a perfect score is 0, 1 or 100 on every usual scale."""
-    if greater_is_better:
-        ceiling = min(
-            (
-                each
-                for each in ((0,) if label.startswith("neg_") else (1, 100))
-                if scores.max() <= each
-            ),
-            default=inf,
-        )
+def _within_range(finding: Finding, scores: Floats, label: str, direction: int) -> Finding:
+    """A perfect score is 0, 1 or 100 on every usual scale. `scores` are those of all models."""
+    if direction > 0:
+        perfect = (0,) if is_negated(label) else (1, 100)
+        ceiling = min((each for each in perfect if scores.max() <= each), default=inf)
         if finding.high > ceiling:
             note = f"The interval is cut at {ceiling}, taken to be a perfect score."
             return replace(finding, high=float(ceiling)).noting(note)

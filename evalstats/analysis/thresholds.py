@@ -7,7 +7,7 @@ import numpy as np
 from evalstats.analysis import cautions
 from evalstats.counts.metrics import METRICS
 from evalstats.counts.ranks import auc_with_influence, rank
-from evalstats.inputs.predictions import RawModel, validate
+from evalstats.inputs.validation import RawModel, validate
 from evalstats.results.planning import OperatingPoint
 from evalstats.support.arrays import Column
 from evalstats.support.errors import InputError, check_fraction
@@ -31,7 +31,9 @@ def choose_threshold(
     """
     if sensitivity is not None and specificity is not None:
         raise InputError("Ask for a sensitivity or a specificity, not both; one fixes the other.")
-    data = validate(y_true, {"model": RawModel(scores=y_score)}, **rows)
+    data = validate(
+        y_true, {"model": RawModel(scores=y_score, score_type=rows.pop("score_type", None))}, **rows
+    )
     if len(data.true_classes) > 2:
         raise InputError("A threshold needs two classes.")
     scores, positive = data.scores_for_class("model", None)

@@ -9,10 +9,11 @@ from evalstats.analysis.audit_leaderboard import audit_leaderboard
 from evalstats.analysis.audit_scores import audit_scores
 from evalstats.cli import options
 from evalstats.cli.options import given
+from evalstats.cli.selection import conditions, read_selected
 from evalstats.cli.specs import count, name_and_value, number
 from evalstats.files.opening import open_source
 from evalstats.files.source import spelling
-from evalstats.files.table import mostly_numbers, read_all
+from evalstats.files.table import mostly_numbers
 from evalstats.files.text_column import TextColumn
 from evalstats.inputs.options import ADJUSTMENTS
 from evalstats.results.base import Result
@@ -26,7 +27,7 @@ _SHARED = ("n", "n_pos", "n_neg", "truncated", "confidence_level")
 _OWN = {
     "a claim": ("metric", "n_b", "disagreements", "correlation", "n_tried"),
     "a set of metrics": ("beta",),
-    "a leaderboard": ("metric", "adjust", "model_column", "score", "sheet"),
+    "a leaderboard": ("metric", "adjust", "model_column", "score", "sheet", "where"),
 }
 
 
@@ -53,7 +54,7 @@ def set_up(parser: ArgumentParser) -> None:
     add("--model-column", metavar="COLUMN", help="the names (default: the column of text)")
     add("--score", metavar="COLUMN", help="the scores (default: the column of numbers)")
     add("--adjust", choices=ADJUSTMENTS, metavar="METHOD", help="over all pairs (default: holm)")
-    add("--sheet", metavar="NAME", help="the worksheet of a workbook")
+    options.add_selection(add)
     options.add_level(parser, sided=False)
     options.add_output(parser, plots=False)
 # fmt: on
@@ -87,12 +88,15 @@ def _refuse_other_options(args: Namespace, kind: str) -> None:
 
 def _leaderboard(args: Namespace) -> dict[str, str]:
     named = [name for name in (args.model_column, args.score) if name]
-    source = open_source(args.files[0], named, args.sheet)
-    columns = read_all(source)
+    where = conditions(args.where)
+    source = open_source(args.files[0], named + [each.column for each in where], args.sheet)
+    columns = read_selected(source, where)
+    picked = [columns[source.require(each.column)] for each in where]
 
     def pick(name: str | None, candidates: list[TextColumn], usual: str, option: str) -> TextColumn:
         if name is not None:
             return columns[source.require(name)]
+        candidates = [each for each in candidates if each not in picked]
         candidates = [each for each in candidates if spelling(each.heading) == usual] or candidates
         if len(candidates) != 1:
             headings = listing(filter(None, source.headings), most=12)

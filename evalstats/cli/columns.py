@@ -8,13 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from evalstats.cli.selection import Condition, matching_all
 from evalstats.cli.specs import CLASS_PLACEHOLDER, ColumnSpec, file_stems
 from evalstats.files import joining
 from evalstats.files.joining import Part
+from evalstats.files.labels import id_texts
 from evalstats.files.opening import open_source
 from evalstats.files.source import Source, spelling
 from evalstats.files.text_column import TextColumn
-from evalstats.inputs.predictions import check_model_count
+from evalstats.inputs.validation import check_model_count
 from evalstats.support.errors import InputError, suggest
 from evalstats.support.words import counted, listing
 
@@ -64,40 +66,91 @@ class Files:
         choices = " or ".join(f"{self.stems[place.file]}:{column}" for place in places[:3])
         return InputError(f"Column {column!r} is in several files{detail} write {choices}.")
 
-    def read(self, id_column: str | None, long_files: Sequence[Place]) -> None:
+    def read(
+        self,
+        id_column: str | None,
+        long_files: Sequence[Place],
+        where: Sequence[Condition],
+        *,
+        items_may_repeat: bool,
+    ) -> None:
         for source, wanted in zip(self._sources, self._wanted, strict=True):
             if not wanted:
                 raise InputError(f"No column of {source.name} is used; name one, or leave it out.")
         ids = [] if id_column is None else [source.require(id_column) for source in self._sources]
         widths = [len(source.headings) for source in self._sources]
         extras = [{each} for each in ids] or self._clues_to_order({p.file for p in long_files})
-        model_column = {place.file: place.positions[None] for place in long_files}
+        item_ids = [
+            []
+            if ids or items_may_repeat
+            else [p for p in joining.item_ids(source.headings) if p not in wanted]
+            for source, wanted in zip(self._sources, self._wanted, strict=True)
+        ]
+        located = [(each, self.locate(ColumnSpec(each.column))) for each in where]
+        whole = []
         for i, source in enumerate(self._sources):
-            positions = sorted(self._wanted[i] | extras[i])
+            positions = sorted({*self._wanted[i], *extras[i], *item_ids[i]})
             columns = dict(zip(positions, source.read(positions), strict=True))
-            part = Part(source.name, columns, self._outputs[i])
-            by_model = _split(part, model_column[i]) if i in model_column else {None: part}
-            self._parts |= {(i, model): each for model, each in by_model.items()}
+            whole.append(Part(source.name, columns, self._outputs[i]))
         # The files' bytes are no longer needed.
         self._sources = []
+        model_column = {place.file: place.positions[None] for place in long_files}
+        for i, part in enumerate(self._select(whole, located, ids)):
+            by_model = _split(part, model_column[i]) if i in model_column else {None: part}
+            self._parts |= {(i, model): each for model, each in by_model.items()}
         parts = list(self._parts.values())
         if ids:
             id_columns = [part.columns[ids[i]] for (i, _), part in self._parts.items()]
-            parts, self.index = joining.join_by_id(parts, id_columns)
+            parts, self.index = joining.join_by_id(parts, id_columns, items_may_repeat)
             self._parts = dict(zip(self._parts, parts, strict=True))
             return
-        joining.check_positions(parts)
-        joining.check_empty_rows([p for (i, _), p in self._parts.items() if widths[i] == 1])
-        self.index = pd.Index(parts[0].first.rows, name="row")
         for (i, _), part in self._parts.items():
-            n_empty = int(np.ptp(part.first.rows)) + 1 - len(part.first)
-            if widths[i] == 1 and n_empty:
+            for position in item_ids[i]:
+                if position in part.columns:
+                    joining.refuse_repeats(part, part.columns[position])
+        joining.check_positions(parts)
+        single = [part for i, part in enumerate(whole) if widths[i] == 1]
+        joining.check_empty_rows(single)
+        self.index = pd.Index(parts[0].first.rows, name="row")
+        for part in single:
+            if n_empty := int(np.ptp(part.first.rows)) + 1 - len(part.first):
                 self.notes.append(f"Skipped {counted(n_empty, 'empty row')} in {part.name}.")
         if len(parts) > 1:
             what = "models" if long_files else "files"
             self.notes.append(
                 f"The rows of the {what} are paired by position; --id joins by a key."
             )
+
+    def _select(
+        self, parts: list[Part], where: Sequence[tuple[Condition, list[Place]]], ids: Sequence[int]
+    ) -> list[Part]:
+        """A file without a condition's column follows one that has it, by id or by position."""
+        if not where:
+            return parts
+        kept = [np.ones(len(part.first), bool) for part in parts]
+        tests: dict[int, list[tuple[Condition, TextColumn]]] = {}
+        for condition, places in where:
+            for place in places:
+                column = parts[place.file].columns[place.positions[None]]
+                tests.setdefault(place.file, []).append((condition, column))
+        own = {i: matching_all(its_tests) for i, its_tests in tests.items()}
+        for i, part in enumerate(parts):
+            kept[i] &= own.get(i, True)
+            for j, rows in own.items():
+                if {each for each, _ in tests[j]} <= {each for each, _ in tests.get(i, ())}:
+                    continue
+                if ids:
+                    theirs = pd.Index(id_texts(parts[j].columns[ids[j]]).astype(object))
+                    gone = theirs[~rows].difference(theirs[rows])
+                    kept[i] &= ~pd.Index(id_texts(part.columns[ids[i]]).astype(object)).isin(gone)
+                elif len(rows) == len(kept[i]):
+                    kept[i] &= rows
+        first = min(own)
+        self.notes.append(
+            f"Used the {kept[first].sum():,} of {len(kept[first]):,} rows of {parts[first].name} "
+            f"where {listing((each for each, _ in where), show=str)}."
+        )
+        return [part.take(np.flatnonzero(rows)) for part, rows in zip(parts, kept, strict=True)]
 
     def columns(self, place: Place) -> dict[str | None, dict[str | None, TextColumn]]:
         """By model (None unless the file is long), and then by class (None unless a template)."""

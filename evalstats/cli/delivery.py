@@ -1,5 +1,6 @@
 """Sending a result to standard output and to files."""
 
+import os
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -14,7 +15,7 @@ from evalstats.output.presenter import encoded, file_content, form_for, render
 from evalstats.results.base import Result
 from evalstats.results.comparison import Comparison
 from evalstats.results.evaluation import Evaluation
-from evalstats.support.errors import InputError, check_choice
+from evalstats.support.errors import InputError, WriteError, check_choice
 
 
 class Delivery:
@@ -46,8 +47,15 @@ class Delivery:
             contents[self._output] = file_content(result, self._form)
         text = "" if self._output else render(result, self._form).rstrip("\n") + "\n"
         write_whole(contents)
-        sys.stdout.write(text)
-        sys.stdout.flush()
+        try:
+            sys.stdout.write(text)
+            sys.stdout.flush()
+        except OSError as error:
+            # Otherwise Python would try again on its way out, and change the exit status.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            # A reader such as `head` may have seen enough. The verdict still sets the status.
+            if not isinstance(error, BrokenPipeError):
+                raise WriteError(f"Cannot write to standard output: {error.strerror}.") from None
 
 
 def _rows_of(result: Result) -> pd.DataFrame:

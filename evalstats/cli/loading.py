@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from evalstats.cli.columns import Files, Place
+from evalstats.cli.selection import conditions
 from evalstats.cli.specs import ColumnSpec, column_spec
 from evalstats.files.labels import as_classes, as_names, likeness, typed
+from evalstats.files.table import mostly_numbers
 from evalstats.files.text_column import TextColumn
 from evalstats.files.values import as_counts, as_numbers
 from evalstats.inputs.columns import Coded, Numbers, Origin
@@ -53,6 +55,8 @@ def load(args: Namespace, *, one_model: bool) -> Loaded:
         if (text := getattr(args, role)) is not None
     }
     expected = [spec.column for _, spec in (*facts.items(), *outputs)]
+    where = conditions(args.where)
+    expected += [each.column for each in where]
     files = Files(args.files, expected + ([args.id] if args.id else []), args.sheet)
     fact_places = {role: files.locate(spec) for role, spec in facts.items()}
     long_files = fact_places.pop("model_column", [])
@@ -68,7 +72,10 @@ def load(args: Namespace, *, one_model: bool) -> Loaded:
             places[:] = [place for place in places if place not in truth] or places
         if len(places) > 1 and not (spec.in_every_file or long_files):
             raise files.ambiguity(spec.column, places)
-    files.read(args.id, long_files)
+    if args.independent_rows and args.group is not None:
+        raise InputError("--independent-rows and --group contradict each other; give one.")
+    may_repeat = args.independent_rows or args.group is not None
+    files.read(args.id, long_files, where, items_may_repeat=may_repeat)
     known = {role: files.agreed(facts[role], places) for role, places in fact_places.items()}
     models = _by_model(files, located, one_model)
     return _typed(args, files, known, models)
@@ -136,7 +143,10 @@ def _typed(
             loaded.scores[name] = Numbers(origin(by_class[None]), as_numbers(by_class[None]))
             continue
         of_class = {_as_class(str(text), classes): column for text, column in by_class.items()}
-        used = {label: c for label, c in of_class.items() if label in classes} or of_class
+        # Columns of classes that never occur belong too; a column of text is not one of them.
+        used = {
+            str(label): c for label, c in of_class.items() if label in classes or mostly_numbers(c)
+        }
         first = next(iter(used.values()))
         matrix = np.column_stack([as_numbers(column) for column in used.values()])
         where = origin(first, f"the score columns of {name!r} in {first.file}")
@@ -159,5 +169,7 @@ def _as_class(text: str, classes: Sequence[Any], *, exactly: bool = False) -> An
     text = text.strip()
     if not any(isinstance(label, str) for label in classes):
         return next((label for label in classes if label == typed(text)), typed(text))
-    alike = [label for label in classes if likeness(label) == likeness(text)]
+    if not isinstance(typed(text), str) and typed(text) in classes:
+        return classes[classes.index(typed(text))]
+    alike = [label for label in classes if likeness(str(label)) == likeness(text)]
     return alike[0] if len(alike) == 1 and not exactly else text

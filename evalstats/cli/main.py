@@ -1,24 +1,25 @@
 """The `evalstats` command."""
 
-import os
+import logging
 import re
 import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from io import TextIOWrapper
 from typing import NamedTuple, NoReturn
 
 from evalstats.cli import audit, predictions, saved_scores
 from evalstats.cli.delivery import Delivery
-from evalstats.output.describe.verdicts import on_primary
 from evalstats.output.document import printable
 from evalstats.results.base import Result
-from evalstats.results.pairs import Contest, check_requirement
-from evalstats.support.errors import InputError
+from evalstats.results.gate import check_requirement
+from evalstats.results.pairs import Contest
+from evalstats.support.errors import InputError, WriteError
 from evalstats.support.version import __version__
 from evalstats.support.words import listing
 
-DONE, REQUIREMENT_NOT_MET, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+DONE, REQUIREMENT_NOT_MET, BAD_INPUT, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 
 
 class Command(NamedTuple):
@@ -98,7 +99,8 @@ def build_parser() -> ArgumentParser:
     parser = _Parser(
         prog="evalstats",
         description="Does a classifier's score mean anything, and does one model beat another?",
-        epilog="Exit status: 0 done, 1 a --require'd verdict not reached, 2 bad input.",
+        epilog="Exit status: 0 done, 1 a --require'd verdict not reached, 2 bad input, 3 any "
+        "other failure.",
     )
     parser.add_argument("--version", action="version", version=f"evalstats {__version__}")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
@@ -117,15 +119,26 @@ def build_parser() -> ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        # It would add a line of its own to our message about a file that is not text.
+        logging.getLogger("bs4").setLevel(logging.ERROR)
         return _run(argv)
     except InputError as error:
-        print(f"evalstats: {printable(str(error))}", file=sys.stderr)
-        return BAD_INPUT
+        _complain(str(error))
+        return FAILED if isinstance(error, WriteError) else BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
+    except Exception as error:
+        # Python's own status for a crash is 1, which a script would take for a verdict.
+        _complain(f"failed with {type(error).__name__}: {error}")
+        return FAILED
+
+
+def _complain(message: str) -> None:
+    with suppress(OSError):
+        print(f"evalstats: {printable(message)}", file=sys.stderr)
 
 
 def _run(argv: Sequence[str] | None) -> int:
@@ -143,16 +156,9 @@ def _run(argv: Sequence[str] | None) -> int:
         check_requirement(required, args.baseline, getattr(args, "margin", None))
     delivery = Delivery(args)
     result = COMMANDS[args.command].run(args)
-    unmet = required and isinstance(result, Contest) and not result.meets(required)
-    try:
-        delivery.send(result)
-    except BrokenPipeError:
-        # The reader, such as `head`, has seen enough. The verdict still sets the status.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if not unmet:
+    shortfalls = result.shortfalls(required) if required and isinstance(result, Contest) else []
+    delivery.send(result)
+    if not shortfalls:
         return DONE
-    assert isinstance(result, Contest)
-    verdicts = listing(on_primary(result), show=lambda test: f"{test.a} is {test.verdict}")
-    message = f"required {required} against {result.baseline}, but {verdicts}."
-    print(f"evalstats: {printable(message)}", file=sys.stderr)
+    _complain(f"required {required} against {args.baseline}, but {listing(shortfalls, show=str)}.")
     return REQUIREMENT_NOT_MET

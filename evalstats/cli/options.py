@@ -45,6 +45,9 @@ def add_predictions(parser: ArgumentParser, *, files_required: bool = True) -> N
     add("--score", **model,
         help="a model's scores, higher for the positive class; for more than two classes, a "
         "template such as 'p_{class}'")
+    add("--score-type", action="append", metavar="[NAME=]TYPE",
+        help="logits, or independent, for scores by class that do not sum to 1; confidence for "
+        "the predicted class's probability")
     add("--correct", **model,
         help="1 or true where a model is right; takes the place of --truth and --pred")
     add("--id", action=_Once, metavar="COLUMN", help="a key to join files by, not position")
@@ -57,6 +60,13 @@ def add_predictions(parser: ArgumentParser, *, files_required: bool = True) -> N
     add("--labels", nargs="+", metavar="CLASS", help="all the classes, taken exactly as written")
     add("--na", choices=NA_CHOICES, help="what NA means among text labels")
     add("--drop-missing", action="store_true", help="drop incomplete rows, for all models")
+    add("--independent-rows", action="store_true",
+        help="take rows as separate items although an id repeats")
+    add_selection(add)
+
+
+def add_selection(add: Any) -> None:
+    add("--where", action="append", metavar="COLUMN=VALUE", help="use only the rows that match")
     add("--sheet", metavar="NAME", help="the worksheet of a workbook")
 
 
@@ -83,10 +93,16 @@ def add_score_table(parser: ArgumentParser, unit: str) -> None:
     add("--model-column", metavar="COLUMN",
         help=f"the models' names, in a file with a row for each model and {unit}")
     add("--score", metavar="COLUMN", help="the scores in such a file, or a scikit-learn scorer")
-    add("--lower-is-better", action="store_true", help="the scores are losses or errors")
-    add("--where", action="append", metavar="COLUMN=VALUE", help="use only the rows that match")
     add("--drop-missing", action="store_true", help="drop rows with a missing score")
-    add("--sheet", metavar="NAME", help="the worksheet of a workbook")
+    add_selection(add)
+    add_direction(parser)
+
+
+def add_direction(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the scores").add_mutually_exclusive_group().add_argument
+    flag: dict[str, Any] = {"action": "store_const", "dest": "greater_is_better"}
+    add("--higher-is-better", "--greater-is-better", **flag, const=True, help="they are gains")
+    add("--lower-is-better", **flag, const=False, help="they are losses or errors")
 
 
 def add_verdicts(parser: ArgumentParser, *, margin: str | None) -> None:

@@ -12,12 +12,24 @@ from evalstats.analysis.thresholds import choose_threshold
 from evalstats.cli import options
 from evalstats.cli.loading import Loaded, load
 from evalstats.cli.options import given
-from evalstats.cli.specs import comma_separated, count, name_and_value, number, numbers_by_name
+from evalstats.cli.specs import (
+    comma_separated,
+    count,
+    name_and_value,
+    number,
+    numbers_by_name,
+    values_by_name,
+)
 from evalstats.results.comparison import Comparison
 from evalstats.results.evaluation import Evaluation
 from evalstats.results.planning import OperatingPoint, Plan
 from evalstats.support.errors import InputError
 from evalstats.support.words import listing
+
+_FOR_A_PILOT = (
+    *("truth", "pred", "score", "correct", "id", "model_column", "group", "count", "positive"),
+    *("labels", "where", "sheet", "threshold", "score_type", "average", "beta", "method"),
+)
 
 
 def set_up_evaluate(parser: ArgumentParser) -> None:
@@ -86,6 +98,8 @@ def run_plan(args: Namespace) -> Plan:
     if len(metrics) > 1:
         raise InputError("A plan is for one metric; give --metric once.")
     if not args.files:
+        if unused := [name for name in _FOR_A_PILOT if getattr(args, name) not in (None, False)]:
+            raise InputError(f"--{unused[0].replace('_', '-')} describes a pilot; give its file.")
         return plan(**wanted, metric=next(iter(metrics), None))
     loaded = load(args, one_model=args.width is not None)
     result = plan(**wanted, pilot=(_evaluate if len(loaded.names) == 1 else _compare)(args, loaded))
@@ -98,7 +112,7 @@ def run_threshold(args: Namespace) -> OperatingPoint:
         raise InputError("threshold takes --truth and one --score.")
     (scores,) = loaded.scores.values()
     rule = given(args, "sensitivity", "specificity")
-    result = choose_threshold(loaded.truth, scores, **rule, **loaded.options)
+    result = choose_threshold(loaded.truth, scores, **rule, **loaded.options, **_score_type(args))
     return replace(result, notes=(*result.notes, *loaded.notes))
 
 
@@ -136,8 +150,16 @@ def _shared(args: Namespace) -> dict[str, Any]:
     for text in args.method or ():
         metric, method = name_and_value(text, "--method", "METRIC=METHOD, such as auc=delong")
         methods[metric].append(method)
-    return given(args, "average", "beta", "n_resamples", "rng", "confidence_level") | {
-        "metrics": comma_separated(args.metric),
-        "method": methods,
-        "threshold": numbers_by_name(args.threshold, "--threshold"),
-    }
+    return (
+        _score_type(args)
+        | given(args, "average", "beta", "n_resamples", "rng", "confidence_level")
+        | {
+            "metrics": comma_separated(args.metric),
+            "method": methods,
+            "threshold": numbers_by_name(args.threshold, "--threshold"),
+        }
+    )
+
+
+def _score_type(args: Namespace) -> dict[str, Any]:
+    return {"score_type": values_by_name(args.score_type, "--score-type", str.strip)}

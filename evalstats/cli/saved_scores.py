@@ -9,15 +9,16 @@ from evalstats.analysis.datasets import compare_datasets
 from evalstats.analysis.runs import DESIGNS, compare_runs
 from evalstats.cli import options
 from evalstats.cli.options import given
-from evalstats.cli.specs import count, name_and_value, number, numbers_by_name
-from evalstats.files.labels import likeness
+from evalstats.cli.selection import conditions, read_selected
+from evalstats.cli.specs import count, number, numbers_by_name
 from evalstats.files.opening import open_source
-from evalstats.files.table import mostly_numbers, read_all, typed_frame
+from evalstats.files.table import mostly_numbers, typed_frame
 from evalstats.files.text_column import TextColumn
 from evalstats.files.values import as_numbers
 from evalstats.inputs.score_keys import is_key_name
+from evalstats.inputs.score_names import is_metric
 from evalstats.results.repeated import DatasetsComparison, RunsComparison
-from evalstats.support.errors import InputError, suggest
+from evalstats.support.errors import InputError
 
 
 def set_up_runs(parser: ArgumentParser) -> None:
@@ -31,6 +32,7 @@ def set_up_runs(parser: ArgumentParser) -> None:
     )
     add("--n-splits", type=count, metavar="K", help="the number of folds, for kfold")
     add("--test-size", type=number, metavar="SHARE", help="the share held out, for holdout")
+    add("--method", metavar="NAME", help="alpaydin for the combined F test of 5x2cv")
     options.add_score_table(parser, "run")
     options.add_verdicts(parser, margin="VALUE")
     options.add_level(parser)
@@ -50,7 +52,7 @@ def set_up_datasets(parser: ArgumentParser) -> None:
 
 
 def run_runs(args: Namespace) -> RunsComparison:
-    design = given(args, "design", "n_splits", "test_size", "alternative")
+    design = given(args, "design", "n_splits", "test_size", "method", "alternative")
     margin: Any = numbers_by_name(args.margin, "--margin")
     return compare_runs(**_arguments(args, None), **design, margin=margin)
 
@@ -60,10 +62,11 @@ def run_datasets(args: Namespace) -> DatasetsComparison:
 
 
 def _arguments(args: Namespace, dataset_column: str | None) -> dict[str, Any]:
-    filters = [name_and_value(each, "--where", "COLUMN=VALUE") for each in args.where or ()]
+    where = conditions(args.where)
     named = {"model_column": args.model_column, "dataset_column": dataset_column}
     named = {option: name for option, name in named.items() if name is not None}
-    expected = [*named.values(), *(name for name, _ in filters), *(args.model or ())]
+    # A model's name is not expected in the header, since a long file has it in the rows.
+    expected = [*named.values(), *(each.column for each in where)]
     source = open_source(args.files[0], expected, args.sheet)
 
     def as_headed(name: str) -> str:
@@ -71,24 +74,29 @@ def _arguments(args: Namespace, dataset_column: str | None) -> dict[str, Any]:
         position = source.find(name)
         return name if position is None else source.headings[position]
 
-    columns = read_all(source)
-    for name, value in filters:
-        rows = _matching(columns[source.require(name)], value)
-        columns = [column.take(rows) for column in columns]
+    columns = read_selected(source, where)
+    picked = {as_headed(each.column) for each in where}
     named = {option: source.headings[source.require(name)] for option, name in named.items()}
     models = args.model and [as_headed(name) for name in args.model]
     score = args.score and as_headed(args.score)
-    used = {score} if score else set(models or source.headings) - set(named.values())
+    used = {score} if score else set(models or source.headings) - {*named.values(), *picked}
     _check_scores([c for c in columns if c.heading in used and not is_key_name(c.heading)], args)
-    frame = typed_frame(columns, named.values(), "label")
+    frame = typed_frame(columns, [*named.values(), *picked], "label")
+    # A column that only picked the rows is no model, but it may name the metric.
+    spent = [
+        n for n in picked - set(named.values()) if not is_key_name(n) and n.casefold() != "model"
+    ]
+    metrics = [name for name in spent if is_metric(str(frame[name].iloc[0]))]
+    frame = frame.rename(columns=dict.fromkeys(metrics[:1], "metric name")).drop(
+        columns=spent, errors="ignore"
+    )
     return (
-        given(args, "baseline", "adjust", "confidence_level", "drop_missing")
+        given(args, "baseline", "adjust", "confidence_level", "drop_missing", "greater_is_better")
         | named
         | {
             "scores": frame,
             "models": models,
             "score_column": score,
-            "greater_is_better": not args.lower_is_better,
         }
     )
 
@@ -102,11 +110,3 @@ def _check_scores(columns: list[TextColumn], args: Namespace) -> None:
         raise InputError(f"Column {percentages[0]!r} has % signs but others do not; use one scale.")
     if largest > 1 and any("%" in margin for margin in getattr(args, "margin", None) or ()):
         raise InputError("The scores go above 1, so write --margin on their scale, without %.")
-
-
-def _matching(column: TextColumn, value: str) -> Any:
-    codes, texts = column.coded
-    wanted = [value] if value in texts else [t for t in texts if likeness(t) == likeness(value)]
-    if not wanted:
-        raise InputError(f"No row has {value!r} in {column.name}; {suggest(value, texts)}")
-    return np.flatnonzero(np.isin(codes, [texts.index(each) for each in wanted]))

@@ -1,8 +1,9 @@
 """The small grammar of the command's values: [NAME=][FILE:]COLUMN, and numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from evalstats.files.opening import STANDARD_INPUT
 from evalstats.support.errors import InputError
@@ -57,20 +58,24 @@ def count(text: str) -> int:
     return int(text if any(len(group) != 3 for group in groups) else first + "".join(groups))
 
 
-def numbers_by_name(values: Sequence[str] | None, option: str) -> float | dict[str, float] | None:
-    """From repeats of an option that takes [NAME=]VALUE."""
+def values_by_name(values: Sequence[str] | None, option: str, read: Callable[[str], Any]) -> Any:
+    """From repeats of an option that takes [NAME=]VALUE: None, one value, or a dict."""
     if not values:
         return None
-    parsed: dict[str, float] = {}
+    parsed: dict[str, Any] = {}
     for value in values:
         name, _, text = value.rpartition("=")
         if name in parsed or (parsed and (not name or "" in parsed)):
             raise InputError(f"Give {option} once for all, or once for each name as NAME=VALUE.")
         try:
-            parsed[name] = number(text)
+            parsed[name] = read(text)
         except ValueError:
             raise InputError(f"{option} must be a number, not {text!r}.") from None
     return parsed.get("", parsed)
+
+
+def numbers_by_name(values: Sequence[str] | None, option: str) -> Any:
+    return values_by_name(values, option, number)
 
 
 def name_and_value(text: str, option: str, form: str) -> tuple[str, str]:

@@ -96,7 +96,7 @@ class Metric:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Formulas cannot be pickled, and results that hold a metric must be."""
-        return _rebuilt, (self.name, self.average, self.beta)
+        return _rebuilt, (self.name, self.title, self.average, self.beta)
 
     @property
     def uses_scores(self) -> bool:
@@ -253,6 +253,7 @@ METRICS = {
     )
 }
 ALIASES = {"sensitivity": "recall", "ppv": "precision"}
+_ALIAS_TITLES = {"sensitivity": "sensitivity", "ppv": "PPV"}
 AVERAGES = ("binary", "macro", "micro", "weighted")
 TWO_CLASSES_ONLY = ("prevalence", "detection_rate", "detection_prevalence")
 _SAME_AS = {
@@ -263,16 +264,26 @@ _SAME_AS = {
 }
 
 
+def _spelt(name: object) -> str:
+    return str(name).strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def metric_key(name: object) -> str:
+    return ALIASES.get(_spelt(name), _spelt(name))
+
+
 def canonical_name(name: str) -> str:
-    spelt = str(name).strip().lower().replace("-", "_").replace(" ", "_")
-    spelt = ALIASES.get(spelt, spelt)
-    check_choice(spelt, METRICS, "metric")
-    return spelt
+    check_choice(metric_key(name), METRICS, "metric")
+    return metric_key(name)
+
+
+def in_users_words(metric: Metric, name: str) -> Metric:
+    return replace(metric, title=_ALIAS_TITLES.get(_spelt(name), metric.title))
 
 
 def with_beta(beta: float) -> Metric:
     return replace(METRICS["fbeta"], title=f"F{beta:g}", ratio=_f_ratio(beta), beta=beta)
 
 
-def _rebuilt(name: str, average: str, beta: float | None) -> Metric:
-    return replace(METRICS[name] if beta is None else with_beta(beta), average=average)
+def _rebuilt(name: str, title: str, average: str, beta: float | None) -> Metric:
+    return replace(METRICS[name] if beta is None else with_beta(beta), title=title, average=average)

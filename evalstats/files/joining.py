@@ -21,6 +21,12 @@ _ID_NAME = re.compile(
     r"[ _]?(name|path|id)?|path|row|patient|subject|(?-i:.*[a-z]I[dD])",
     re.IGNORECASE,
 )
+# Narrower: these name a test item itself, and not a patient or a passage that items share.
+_ITEM_ID = re.compile(
+    r"id|idx|qid|uid|uuid|guid|(doc(ument)?|item|example|sample|question|instance|record|row|image"
+    r"|img|case|problem|prompt)[ _.-]?(id|idx)",
+    re.IGNORECASE,
+)
 _EXAMPLES = 3
 
 
@@ -47,11 +53,37 @@ def is_id_name(heading: str) -> bool:
     return _ID_NAME.fullmatch(heading) is not None
 
 
+def item_ids(headings: Sequence[str]) -> list[int]:
+    """The positions of the columns that name the items. In code benchmarks, task_id does."""
+    found = [i for i, heading in enumerate(headings) if _ITEM_ID.fullmatch(heading)]
+    return found or [i for i, heading in enumerate(headings) if spelling(heading) == "task_id"]
+
+
+def refuse_repeats(part: Part, column: TextColumn) -> None:
+    ids = pd.Index(column.cells[column.cells != ""].astype(object), dtype=object)
+    if not ids.is_unique:
+        repeated = ids[ids.duplicated()].unique()
+        raise InputError(
+            f"{part.name} has {counted(len(repeated), 'duplicate id')} in column "
+            f"{column.heading!r} ({_examples(repeated)}), and an item logged twice is not two "
+            f"items. Keep one row of each with --where COLUMN=VALUE, count each item once with "
+            f"--group {column.heading or 'COLUMN'}, or if the rows are separate items add "
+            "--independent-rows. For a row for each model and example, add --model-column."
+        )
+
+
 def join_by_id(
-    parts: Sequence[Part], id_columns: Sequence[TextColumn]
+    parts: Sequence[Part], id_columns: Sequence[TextColumn], may_repeat: bool
 ) -> tuple[list[Part], pd.Index]:
     """Every part in the order of the first, and their ids."""
-    ids = [_unique_ids(part, column) for part, column in zip(parts, id_columns, strict=True)]
+    ids = [_ids(*each, may_repeat) for each in zip(parts, id_columns, strict=True)]
+    index = ids[0]
+    if not all(each.is_unique for each in ids):
+        # The copies of an id pair up in the order in which they come.
+        ids = [
+            each + each.to_series().groupby(level=0).cumcount().map(" #{}".format).to_numpy()
+            for each in ids
+        ]
     joined = [parts[0]]
     for part, its_ids in zip(parts[1:], ids[1:], strict=True):
         positions = its_ids.get_indexer(ids[0])
@@ -68,7 +100,7 @@ def join_by_id(
                 "needs the same ids; add or remove those rows."
             )
         joined.append(part.take(positions))
-    return joined, ids[0]
+    return joined, index
 
 
 def check_positions(parts: Sequence[Part]) -> None:
@@ -156,18 +188,13 @@ def _counts_rows(column: TextColumn) -> bool:
     return any(np.array_equal(column.cells, each) for each in counters)
 
 
-def _unique_ids(part: Part, column: TextColumn) -> pd.Index:
+def _ids(part: Part, column: TextColumn, may_repeat: bool) -> pd.Index:
     empty = column.cells == ""
     if empty.any():
         raise column.refusal(empty.argmax(), "is a missing id; fill it in or remove the row.")
     ids = pd.Index(id_texts(column).astype(object), dtype=object, name=column.heading)
-    if not ids.is_unique:
-        repeated = ids[ids.duplicated()].unique()
-        raise InputError(
-            f"{part.name} has {counted(len(repeated), 'duplicate id')} in column "
-            f"{column.heading!r} ({_examples(repeated)}); an id must name one row. For a row for "
-            "each model and example, add --model-column."
-        )
+    if not (may_repeat or ids.is_unique):
+        refuse_repeats(part, column)
     return ids
 
 

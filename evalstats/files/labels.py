@@ -90,10 +90,16 @@ def _meanings(columns: Sequence[TextColumn], na: str | None) -> dict[str, Any]:
     texts = dict.fromkeys(text for column in columns for text in column.coded[1])
     present = {text: typed(text) for text in texts if text.casefold() not in MISSING_NUMBERS}
     kept_as_labels = na == "label" and any(text and text not in present for text in texts)
+    # The first column is the truth: a stray word among predictions does not make 0 and 1 text.
+    deciding = [
+        present[text] for column in columns[:1] for text in column.coded[1] if text in present
+    ]
+    numbers = {value for value in present.values() if not isinstance(value, str)}
+    respelt = any(likeness(t) in numbers for t, value in present.items() if isinstance(value, str))
     if (
-        present
-        and not kept_as_labels
-        and not any(isinstance(value, str) for value in present.values())
+        deciding
+        and not (kept_as_labels or respelt)
+        and not any(isinstance(v, str) for v in deciding)
     ):
         return texts | present
     doubtful = {text for text in texts if text.casefold() in MISSING_MARKS}

@@ -17,6 +17,8 @@ from evalstats.support.errors import InputError
 
 STANDARD_INPUT = "-"
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1\x15"
+# Tried in this order, after any byte order mark.
+_ENCODINGS = ["utf-8", "windows-1252"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -51,9 +53,10 @@ def open_source(
 
 
 def _encoding(name: str, data: bytes) -> str:
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
+    text = UnicodeDammit(data or b" ", user_encodings=_ENCODINGS)
+    encoding = str(text.original_encoding)
+    if text.contains_replacement_characters or not encoding.startswith((*_ENCODINGS, "utf-16")):
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8.")
-    return match.encoding
+    return encoding

@@ -12,19 +12,26 @@ from evalstats.support.words import listing
 
 
 def open_workbook(name: str, data: bytes, expected: Collection[str], sheet: str | None) -> Grid:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         if sheet is not None:
             check_choice(sheet, book.sheet_names, f"sheet of {name}:")
+        hidden = [s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible]
+        titles = [each for each in book.sheet_names if each not in hidden]
         sheets = {
             title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
-            for title in (book.sheet_names if sheet is None else [sheet])
+            for title in (titles if sheet is None else [sheet])
         }
     except CalamineError as error:
         raise InputError(f"{name} cannot be read as a workbook: {error}.") from None
     merits = {title: _merit(cells, expected) for title, cells in sheets.items()}
+    if hidden and sheet is None and max(merits.values(), default=-1) < bool(expected):
+        raise InputError(
+            f"No visible sheet of {name} has the table. A hidden one ({listing(hidden)}) is read "
+            "only if you name it with sheet= (--sheet)."
+        )
     best = [title for title, merit in merits.items() if merit == max(merits.values())]
     if len(best) > 1 and merits[best[0]] >= 0:
         raise InputError(f"{name} has the sheets {listing(best)}; choose with sheet= (--sheet).")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from uuid import uuid4
 
-from evalstats.support.errors import InputError
+from evalstats.support.errors import WriteError
 
 
 def write_whole(contents: Mapping[Path, bytes]) -> None:
@@ -25,7 +25,7 @@ def write_whole(contents: Mapping[Path, bytes]) -> None:
         for path, draft in staged.items():
             draft.replace(path)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+        raise WriteError(f"Cannot write {path}: {error.strerror}.") from error
     finally:
         for draft in staged.values():
             if draft.exists():

@@ -47,6 +47,15 @@ def near_resampling_floor(finding: Finding, needed: int) -> bool:
     return used is not None and used < needed and finding.pvalue * (used + 1) <= 20
 
 
+def level_for_best(n_models: int, alpha: float, method: str) -> float:
+    """The two-sided p-value below which one model rules another out as the best.
+
+    The best model faces only K - 1 rivals, each on one side (Hsu 1984). With two models the usual
+    two-sided test decides, so that the best set and the verdict agree.
+    """
+    return alpha if method == "none" else 2 * alpha / max(n_models - 1, 2)
+
+
 def judge(
     finding: Finding, adjusted_pvalue: float, alpha: float, direction: int, margin: float | None
 ) -> str | None:

@@ -15,13 +15,8 @@ from evalstats.inference.clusters import (
     clustered_mean,
     independent_mean,
 )
-from evalstats.inference.finding import (
-    Finding,
-    combine_tails,
-    critical_value,
-    settle,
-    without_interval,
-)
+from evalstats.inference.finding import Finding, combine_tails, settle, without_interval
+from evalstats.inference.quantiles import beta_lower, beta_upper, critical_value
 from evalstats.inputs.options import Options
 from evalstats.support.arrays import Floats
 
@@ -30,10 +25,7 @@ PROPORTION_METHODS = ("clopper-pearson", "wilson")
 
 def clopper_pearson(hits: Any, trials: Any, tail: Any) -> tuple[Any, Any]:
     misses = trials - hits
-    low = np.where(hits > 0, special.betaincinv(hits, misses + 1, tail), 0.0)
-    high = np.where(misses > 0, special.betainccinv(hits + 1, misses, tail), 1.0)
-    # In a tail too far out for SciPy to invert, the limit is the end of the range.
-    return np.nan_to_num(low, nan=0.0), np.nan_to_num(high, nan=1.0)
+    return beta_lower(hits, misses + 1, tail), beta_upper(hits + 1, misses, tail)
 
 
 def wilson(share: float, n: float, z: float) -> tuple[float, float]:

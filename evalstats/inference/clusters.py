@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from evalstats.inference.finding import critical_value, upper_tail
+from evalstats.inference.quantiles import critical_value, upper_tail
 from evalstats.support.arrays import Floats
 
 # The weight of the worst case, in clusters' worth of evidence. A difference needs less, because

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import isnan, nan
 
-from scipy import special
+from evalstats.inference.quantiles import critical_value, upper_tail
 
 SMALLEST_PVALUE = 1e-300
 
@@ -84,14 +84,6 @@ def combine_tails(greater: float, less: float, alternative: str) -> float:
     if alternative == "two-sided":
         return min(1.0, 2 * min(greater, less))
     return greater if alternative == "greater" else less
-
-
-def critical_value(tail: float, df: float | None = None) -> float:
-    return float(-special.ndtri(tail) if df is None else -special.stdtrit(df, tail))
-
-
-def upper_tail(statistic: float, df: float | None = None) -> float:
-    return float(special.ndtr(-statistic) if df is None else special.stdtr(df, -statistic))
 
 
 def welch_df(variances: Sequence[float], dfs: Sequence[float]) -> float:

@@ -14,15 +14,9 @@ from evalstats.inference.clusters import (
     clustered_mean,
     independent_mean,
 )
-from evalstats.inference.finding import (
-    Finding,
-    combine_tails,
-    critical_value,
-    settle,
-    upper_tail,
-    without_interval,
-)
+from evalstats.inference.finding import Finding, combine_tails, settle, without_interval
 from evalstats.inference.melded import melded_lower_limit
+from evalstats.inference.quantiles import critical_value, upper_tail
 from evalstats.inference.roots import find_root
 from evalstats.inputs.options import Options
 from evalstats.support.arrays import Floats

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from evalstats.inference.binomial import at_least
+from evalstats.inference.quantiles import beta_lower, beta_upper
 from evalstats.inference.roots import find_root
 from evalstats.support.arrays import Floats
 
@@ -29,9 +30,9 @@ def melded_lower_limit(wins: float, losses: float, n: float, tail: float) -> flo
     # Whichever of T's two distributions gives the lower limit.
     share = (discordant, concordant + 1) if positive else (discordant + 1, concordant)
     if wins == 0:
-        return -float(special.betainccinv(*share, tail)) if concordant else -1.0
+        return -float(beta_upper(*share, tail)) if concordant else -1.0
     if share[1] == 0:
-        return min(2 * float(special.betaincinv(wins, losses + 1, tail)) - 1, 0.0)
+        return min(2 * float(beta_lower(wins, losses + 1, tail)) - 1, 0.0)
     below = _distribution(share, (wins, losses + 1))
 
     def excess(limit: float) -> float:
@@ -39,7 +40,7 @@ def melded_lower_limit(wins: float, losses: float, n: float, tail: float) -> flo
         # On the normal scale the function is nearly straight, so the root takes few steps.
         return float(special.ndtri(min(max(probability, 1e-300), 1 - 1e-16)) - special.ndtri(tail))
 
-    reach = float(special.betainccinv(*share, min(tail, 1e-9)))
+    reach = float(beta_upper(*share, min(tail, 1e-9)))
     if not positive:
         return find_root(excess, 0.0, -reach)
     # When the test only just rejects, the sum's own error can put the root at zero.

@@ -7,8 +7,8 @@ from math import nan
 import numpy as np
 
 from evalstats.counts.metrics import Metric, binary_totals
-from evalstats.inference.finding import critical_value, upper_tail
 from evalstats.inference.fitting_tables import Runs, fit, value_range
+from evalstats.inference.quantiles import critical_value, upper_tail
 from evalstats.inputs.figures import Figure
 
 

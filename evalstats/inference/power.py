@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from evalstats.inference.binomial import at_least, clopper_pearson
-from evalstats.inference.finding import critical_value, upper_tail
 from evalstats.inference.melded import melded_lower_limit
+from evalstats.inference.quantiles import critical_value, upper_tail
 from evalstats.inference.score_metrics import guarded_variance
 from evalstats.support.arrays import Floats
 from evalstats.support.errors import InputError

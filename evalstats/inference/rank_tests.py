@@ -1,4 +1,4 @@
-"""Friedman's and Wilcoxon's tests over data sets, as R computes them."""
+"""Friedman's and Wilcoxon's tests over data sets."""
 
 from bisect import bisect_left
 from dataclasses import replace
@@ -9,56 +9,60 @@ import numpy as np
 import pandas as pd
 
 from evalstats.inference import methods
-from evalstats.inference.finding import Finding, combine_tails, settle, upper_tail
+from evalstats.inference.finding import Finding, combine_tails, settle
 from evalstats.inference.omnibus import chi_square_finding
+from evalstats.inference.quantiles import upper_tail
 from evalstats.inputs.options import Options
 from evalstats.support.arrays import Floats
 from evalstats.support.words import counted
 
+# As in R. From here on the normal approximation is close, with or without ties.
 _EXACT_BELOW = 50
 
 
-def without_rounding_error(values: Floats, scale: Floats | float) -> Floats:
-    """Round to 12 digits of `scale`, so that 0.3 - 0.1 ties with 0.2."""
-    unit = 10.0 ** (11 - np.floor(np.log10(np.where(scale, scale, 1.0))))
-    return np.asarray(np.round(values * unit) / unit)
+def _merged(values: Floats, noise: Floats) -> Floats:
+    """Values within their noise of each other made equal, so that 0.3 - 0.1 ties with 0.2."""
+    order = np.lexsort((noise, values))
+    ascending, noise = values[order], noise[order]
+    starts = np.append(True, np.diff(ascending) > np.maximum(noise[1:], noise[:-1]))
+    merged = np.empty_like(values)
+    merged[order] = ascending[starts][np.cumsum(starts) - 1]
+    return merged
 
 
-def friedman(losses: Floats) -> tuple[Finding, Floats]:
+def friedman(losses: Floats, resolution: float) -> tuple[Finding, Floats]:
     """The test and the mean ranks, for a row a data set. The smallest loss has rank 1."""
-    losses = without_rounding_error(losses, np.abs(losses).max(axis=1, keepdims=True))
-    ranks = pd.DataFrame(losses).rank(axis=1).to_numpy()
-    centred = ranks - (ranks.shape[1] + 1) / 2
+    ranks = pd.DataFrame([_merged(row, resolution * abs(row)) for row in losses]).rank(axis=1)
+    centred = ranks.to_numpy() - (ranks.shape[1] + 1) / 2
     spread, df = float(np.sum(centred**2)), ranks.shape[1] - 1
     statistic = df * float(np.sum(centred.sum(axis=0) ** 2)) / spread if spread else 0.0
-    return chi_square_finding(statistic, df, methods.FRIEDMAN), ranks.mean(axis=0)
+    return chi_square_finding(statistic, df, methods.FRIEDMAN), ranks.mean().to_numpy()
 
 
-def wilcoxon(first: Floats, second: Floats, options: Options) -> Finding:
+def wilcoxon(first: Floats, second: Floats, resolution: float, options: Options) -> Finding:
     """The signed-rank test, with the Hodges-Lehmann estimate and the interval that inverts it."""
-    differences = without_rounding_error(first - second, np.maximum(abs(first), abs(second)).max())
-    n_tied = np.count_nonzero(differences == 0)
-    differences = np.sort(differences[differences != 0])
-    n = len(differences)
-    if not n:
+    noise = resolution * np.maximum(abs(first), abs(second))
+    differ = abs(first - second) > noise
+    gaps = (first - second)[differ]
+    if not len(gaps):
         note = "The two score identically on every data set, so there is no interval."
         return Finding(0.0, nan, nan, methods.WILCOXON, (note,), statistic=0.0, pvalue=1.0)
-    exact = n < _EXACT_BELOW and not n_tied and len(np.unique(abs(differences))) == n
-    rows, columns = np.triu_indices(n)
+    differences = np.sort(np.sign(gaps) * _merged(abs(gaps), noise[differ]))
+    rows, columns = np.triu_indices(len(differences))
     walsh = (differences[rows] + differences[columns]) / 2
-    statistic, greater = _signed_rank(differences, exact)
-    less = _signed_rank(-differences, exact)[1]
+    statistic, greater = _signed_rank(differences)
+    less = _signed_rank(-differences)[1]
     finding = Finding(
         float(np.median(walsh)),
-        _lower_limit(differences, walsh, exact, options.tail, greater),
-        -_lower_limit(-differences, -walsh, exact, options.tail, less),
+        _lower_limit(differences, walsh, options.tail, greater),
+        -_lower_limit(-differences, -walsh, options.tail, less),
         methods.WILCOXON,
         statistic=statistic,
         swapped_statistic=len(walsh) - statistic,
         pvalue=combine_tails(greater, less, options.alternative),
         discordant=(int(np.sum(differences > 0)), int(np.sum(differences < 0))),
     )
-    if n_tied:
+    if n_tied := np.count_nonzero(~differ):
         finding = finding.noting(
             f"They tie on {counted(n_tied, 'data set')}, which the test and estimate leave out."
         )
@@ -68,33 +72,35 @@ def wilcoxon(first: Floats, second: Floats, options: Options) -> Finding:
     return settle(finding, -inf, inf, options.alternative)
 
 
-def _signed_rank(differences: Floats, exact: bool) -> tuple[float, float]:
-    """The sum of the positive ranks, and the probability of one as large."""
+def _signed_rank(differences: Floats) -> tuple[float, float]:
+    """The sum of the positive ranks, and the probability of one as large given the ties."""
     _, level, sizes = np.unique(abs(differences), return_inverse=True, return_counts=True)
     ranks = (np.cumsum(sizes) - (sizes - 1) / 2)[level]
     statistic = float(ranks[differences > 0].sum())
-    if exact:
-        return statistic, float(_upper_tails(len(ranks))[int(statistic)])
+    if len(ranks) < _EXACT_BELOW:
+        return statistic, float(_upper_tails(tuple(sizes.tolist()))[round(2 * statistic)])
     return statistic, upper_tail((statistic - ranks.sum() / 2 - 0.5) / np.sqrt(ranks @ ranks / 4))
 
 
 @lru_cache
-def _upper_tails(n: int) -> Floats:
-    ways = np.zeros(n * (n + 1) // 2 + 1)
+def _upper_tails(tie_sizes: tuple[int, ...]) -> Floats:
+    """Over every choice of signs, indexed by twice the sum, since a shared rank may end in .5."""
+    n, sizes = sum(tie_sizes), np.array(tie_sizes)
+    ways = np.zeros(n * (n + 1) + 1)
     ways[0] = 1
-    for rank in range(1, n + 1):
-        ways[rank:] += ways[:-rank].copy()
+    for doubled_rank in np.repeat(2 * np.cumsum(sizes) - sizes + 1, sizes):
+        ways[doubled_rank:] += ways[:-doubled_rank].copy()
     return np.asarray(np.cumsum(ways[::-1])[::-1] / 2.0**n)
 
 
-def _lower_limit(
-    differences: Floats, walsh: Floats, exact: bool, tail: float, at_zero: float
-) -> float:
+def _lower_limit(differences: Floats, walsh: Floats, tail: float, at_zero: float) -> float:
     """The test changes only at a Walsh average, so it is tried between them."""
-    steps = np.unique(without_rounding_error(walsh, abs(walsh).max()))
+    steps = np.unique(walsh)
+    # Averages that are equal but for their last bits have no shift between them.
+    steps = steps[np.append(True, np.diff(steps) > 1e-11 * abs(steps[1:]))]
     shifts = np.concatenate([[steps[0] - 1 - abs(steps[0])], (steps[1:] + steps[:-1]) / 2])
     n_rejected = bisect_left(
-        shifts, True, key=lambda shift: _signed_rank(differences - shift, exact)[1] >= tail
+        shifts, True, key=lambda shift: _signed_rank(differences - shift)[1] >= tail
     )
     limit = float(steps[n_rejected - 1]) if n_rejected else -inf
     # Ties can put a limit on zero itself; the test then says which side of it zero is on.

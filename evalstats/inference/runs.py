@@ -8,11 +8,10 @@ from scipy import special
 
 from evalstats.inference import methods
 from evalstats.inference.finding import Finding, settle, wald, welch_df, without_interval
+from evalstats.inference.quantiles import f_upper
 from evalstats.inputs.options import Options
+from evalstats.inputs.score_tables import SINGLE_PRECISION
 from evalstats.support.arrays import Floats
-
-# Scores that differ by less than this share of their size differ only by rounding error.
-_RELATIVE_TIE = 1e-12
 
 
 def mean_score(scores: Floats, overlap: float, options: Options) -> Finding:
@@ -46,12 +45,19 @@ def combined_f(first: Floats, second: Floats, options: Options) -> Finding:
     """Alpaydin's (1999) test on 5 repeats of 2 folds, with the interval that inverts it."""
     differences, scale = (first - second).reshape(5, 2), _scale(first, second)
     estimate, within = float(differences.mean()), float(np.sum(np.diff(differences) ** 2))
-    if within**0.5 <= _RELATIVE_TIE * scale:
-        largest = float(np.abs(differences).max())
-        return replace(_without_variance(largest, scale, methods.COMBINED_F), estimate=estimate)
-    statistic = float(np.sum(differences**2)) / within
-    room = within * special.fdtri(10, 5, options.confidence_level) - 10 * differences.var()
-    reach = (room / 10) ** 0.5 if room > 0 else nan
+    if within**0.5 <= SINGLE_PRECISION * scale:
+        if _is_constant(differences, scale):
+            return _without_variance(estimate, scale, methods.COMBINED_F)
+        within = 0.0
+    room = within * f_upper(10, 5, options.alpha) - 10 * differences.var()
+    if room <= 0:
+        note = (
+            "The repeats differ far more than the two folds within them, so the F test rejects "
+            "every difference alike and cannot say which model is ahead. Check the order of the "
+            "scores, or use the default method."
+        )
+        return without_interval(estimate, methods.COMBINED_F, note)
+    statistic, reach = float(np.sum(differences**2)) / within, (room / 10) ** 0.5
     finding = Finding(
         estimate,
         estimate - reach,
@@ -62,11 +68,6 @@ def combined_f(first: Floats, second: Floats, options: Options) -> Finding:
         pvalue=special.fdtrc(10, 5, statistic),
         df=10,
     )
-    if room <= 0:
-        finding = finding.noting(
-            "The repeats differ far more than the two folds within them, so the test rejects any "
-            "single difference and there is no interval. Check the order of the scores."
-        )
     return settle(finding, -inf, inf, options.alternative)
 
 
@@ -92,14 +93,16 @@ def _scale(*scores: Floats) -> float:
 
 
 def _is_constant(values: Floats, scale: float) -> bool:
-    return bool(np.ptp(values) <= _RELATIVE_TIE * scale)
+    """A file does not say whether its scores were float32, so their rounding is assumed."""
+    return bool(np.ptp(values) <= SINGLE_PRECISION * scale)
 
 
 def _without_variance(estimate: float, scale: float, method: str) -> Finding:
-    if abs(estimate) <= _RELATIVE_TIE * scale:
+    if abs(estimate) <= SINGLE_PRECISION * scale:
         note = "The two score identically in every run, so there is no interval."
         return Finding(0.0, nan, nan, method, (note,), statistic=0.0, pvalue=1.0)
     note = (
-        "The difference does not vary between runs, so its variance is unknown: there is no test."
+        "The gap is the same in every run, which says nothing of how it could vary, so there is "
+        "no test."
     )
     return without_interval(estimate, method, note)

@@ -8,14 +8,8 @@ from scipy import special
 from evalstats.counts.metrics import Metric
 from evalstats.inference import methods
 from evalstats.inference.binomial import wilson
-from evalstats.inference.finding import (
-    Finding,
-    critical_value,
-    settle,
-    wald,
-    welch_df,
-    without_interval,
-)
+from evalstats.inference.finding import Finding, settle, wald, welch_df, without_interval
+from evalstats.inference.quantiles import critical_value
 from evalstats.inference.score_variance import ScoreStatistic
 from evalstats.inputs.options import Options
 

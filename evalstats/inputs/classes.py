@@ -62,7 +62,19 @@ def in_order(labels: Sequence[Any]) -> list[Any]:
     )
 
 
-def settle_positive(
+def two_sides(classes: list[Label], truth: Coded, pos_label: Any) -> list[Label] | None:
+    """The two classes of a two-class problem, whatever else was predicted; None for any other."""
+    true = in_order(truth.values)
+    if len(true) != 1:
+        return true if len(true) == 2 else None
+    if pos_label is None:
+        pair: list[Label] = [label for label in classes if label in (0, 1)]
+        return pair if len(pair) == 2 and true[0] in pair else None
+    others = [label for label in classes if label != true[0]]
+    return [*true, pos_label if pos_label in others else others[0]]
+
+
+def choose_positive(
     classes: list[Label], truth: Coded, pos_label: Any
 ) -> tuple[list[Label], Label | None]:
     """The positive class, if it is given or conventional. Of two classes it is listed last."""

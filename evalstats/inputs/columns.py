@@ -41,6 +41,9 @@ class Coded:
     origin: Origin
     codes: Ints
     values: list[Any]
+    #: The order of the categories, if the column's type has one.
+    categories: list[Any] | None = None
+    is_ordered: bool = False
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -55,7 +58,8 @@ class Coded:
 
     def select(self, rows: Flags) -> "Coded":
         codes, used = pd.factorize(self.codes[rows])
-        return Coded(replace(self.origin, kept=rows), codes, [self.values[code] for code in used])
+        values = [self.values[code] for code in used]
+        return replace(self, origin=replace(self.origin, kept=rows), codes=codes, values=values)
 
     def recode(self, new_codes: Any) -> Ints:
         """Replace each value's code, in the narrowest type that holds the new ones."""
@@ -101,7 +105,12 @@ def read_coded(column: Column, name: str) -> Coded:
     blank = [code for code, value in enumerate(values) if isinstance(value, str) and not value]
     if blank:
         codes = np.where(codes == blank[0], -1, codes)
-    return Coded(origin, codes, values)
+    dtype = getattr(column, "dtype", None)
+    if not hasattr(getattr(dtype, "categories", None), "to_list"):
+        return Coded(origin, codes, values)
+    categories = [_plain(each) for each in getattr(dtype, "categories").to_list()]  # noqa: B009
+    # A Polars Enum is always ordered.
+    return Coded(origin, codes, values, categories, bool(getattr(dtype, "ordered", True)))
 
 
 def read_numbers(column: Column, name: str, *, matrix: bool = False) -> Numbers:
@@ -114,9 +123,17 @@ def read_numbers(column: Column, name: str, *, matrix: bool = False) -> Numbers:
         raise InputError(f"{name} holds integers too large to tell apart; pass their ranks.")
     if array.dtype.kind not in "biuf":
         array = _objects_as_numbers(array.astype(object), origin)
-    headings = list(column.columns) if array.ndim == 2 and hasattr(column, "columns") else None
+    headings = column_names(column) if array.ndim == 2 else None
     precision = array.dtype.type if array.dtype.kind == "f" else np.float64
     return Numbers(origin, array.astype(np.float64), headings, precision)
+
+
+def column_names(table: Any) -> list[Any] | None:
+    """The names in a pandas, Polars or Arrow table; None for anything else."""
+    if hasattr(table, "column_names") and hasattr(table, "schema"):
+        return list(table.column_names)
+    is_table = hasattr(table, "columns") and not isinstance(table, pd.Series)
+    return list(table.columns) if is_table else None
 
 
 def _objects_as_numbers(array: Any, origin: Origin) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evalstats.inputs.classes import read_declared
-from evalstats.inputs.predictions import read_counts
+from evalstats.inputs.validation import read_counts
 from evalstats.support.arrays import Column, Floats, Label
 from evalstats.support.errors import InputError
 from evalstats.support.words import listing

@@ -56,8 +56,8 @@ def check_options(
     level = check_fraction(confidence_level, "confidence_level (--confidence-level)")
     if not 0.5 <= level <= 0.99999:
         raise InputError(
-            f"confidence_level (--confidence-level) must be from 0.5 to 0.99999, not {level:g}; "
-            "for a significance level of 0.05 write 0.95."
+            f"confidence_level (--confidence-level) must be from 0.5 to 0.99999, not {level!r}"
+            + ("; for a significance level of 0.05 write 0.95." if level < 0.5 else ".")
         )
     check_choice(alternative, MIRRORED, "alternative")
     options = Options(level, alternative)

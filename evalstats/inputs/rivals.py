@@ -6,8 +6,9 @@ from math import inf
 from numbers import Real
 from typing import Any
 
+from evalstats.inputs.columns import column_names
 from evalstats.inputs.options import Options
-from evalstats.inputs.predictions import RawModel, check_model_count
+from evalstats.inputs.validation import RawModel, check_model_count
 from evalstats.support.errors import InputError, check_choice
 
 
@@ -15,11 +16,8 @@ def by_model(argument: Any, name: str) -> dict[str, Any]:
     """From a dict, or from a data frame with a column for each model."""
     if argument is None:
         return {}
-    if isinstance(argument, Mapping):
-        keys = list(argument)
-    elif hasattr(argument, "columns"):
-        keys = list(argument.columns)
-    else:
+    keys = list(argument) if isinstance(argument, Mapping) else column_names(argument)
+    if keys is None:
         raise InputError(
             f"{name} must name each model, as in {name}={{'old': ..., 'new': ...}}, or be a data "
             f"frame with a column for each; it is a {type(argument).__name__}."
@@ -32,25 +30,35 @@ def by_model(argument: Any, name: str) -> dict[str, Any]:
     return {str(key): argument[key] for key in keys}
 
 
-def raw_models(y_pred: Any, y_score: Any, threshold: Any) -> dict[str, RawModel]:
+def raw_models(y_pred: Any, y_score: Any, threshold: Any, score_type: Any) -> dict[str, RawModel]:
     labels, scores = by_model(y_pred, "y_pred"), by_model(y_score, "y_score")
-    if isinstance(threshold, Mapping):
-        thresholds = by_model(threshold, "threshold")
-        for name in thresholds:
-            check_choice(name, labels | scores, "model in threshold:")
-    else:
-        unlabelled = [name for name in scores if name not in labels]
-        thresholds = dict.fromkeys(unlabelled or labels, threshold)
+    everyone = labels | scores
+    unlabelled = [name for name in scores if name not in labels]
+    thresholds = _for_each(threshold, "threshold", everyone, unlabelled or labels)
+    score_types = _for_each(score_type, "score_type", everyone, scores or labels)
     return {
         name: RawModel(
             labels.get(name),
             scores.get(name),
             thresholds.get(name),
+            score_types.get(name),
             f"y_pred[{name!r}]",
             f"y_score[{name!r}]",
         )
-        for name in labels | scores
+        for name in everyone
     }
+
+
+def _for_each(
+    option: Any, name: str, models: Collection[str], by_default: Collection[str]
+) -> dict[str, Any]:
+    """An option that is one value, or a dict by model."""
+    if not isinstance(option, Mapping):
+        return dict.fromkeys(by_default, option)
+    values = by_model(option, name)
+    for model in values:
+        check_choice(model, models, f"model in {name}:")
+    return values
 
 
 def check_baseline(baseline: Any, names: Collection[str]) -> str | None:

@@ -13,16 +13,23 @@ from evalstats.support.words import listing
 _CROSS_VALIDATE_KEY = re.compile(r"test_|train_|fit_time|score_time|estimator$|indices$")
 
 
-def unpack(scores: Any, scorer: str | None) -> tuple[Any, str | None]:
+def unpack(scores: Any, scorer: str | None, paired: bool) -> tuple[Any, str | None]:
     """Test scores by model and the scorer's name; other input comes back with the name None."""
     if not isinstance(scores, Mapping | pd.DataFrame):
         return scores, None
-    if _scorers(scores, "split0_test_"):
+    if _is_search(scores):
         return _from_search(scores, scorer)
+    if isinstance(scores, Mapping) and any(map(_is_search, scores.values())):
+        raise InputError(
+            "These are several searches, each of many candidates. Pass one search's cv_results_, "
+            "or the cross_validate results of each search, since a search's best score flatters it."
+        )
     if _is_cross_validate(scores):
         scores = _by_model(scores)
     if not (isinstance(scores, Mapping) and any(map(_has_timings, scores.values()))):
         return scores, None
+    if paired:
+        _refuse_different_splits(scores)
     columns, chosen = {}, set()
     for name, result in scores.items():
         if _has_timings(result):
@@ -42,6 +49,24 @@ def scorer_column(frame: pd.DataFrame, scorer: str | None) -> str | None:
     if not _has_timings(frame) or not scorers or names_another_column:
         return None
     return f"test_{_choose(scorers, scorer)}"
+
+
+def _is_search(result: Any) -> bool:
+    return isinstance(result, Mapping | pd.DataFrame) and bool(_scorers(result, "split0_test_"))
+
+
+def _refuse_different_splits(results: Mapping[Any, Any]) -> None:
+    splits = {
+        name: [np.sort(rows).tolist() for rows in result["indices"]["test"]]
+        for name, result in results.items()
+        if isinstance(result, Mapping) and "indices" in result
+    }
+    for name, folds in splits.items():
+        if folds != splits[first := next(iter(splits))]:
+            raise InputError(
+                f"{first!r} and {name!r} were tested on different folds, so their scores do not "
+                "pair up; give both the same cv= with a fixed random_state."
+            )
 
 
 def _is_cross_validate(result: Any) -> bool:

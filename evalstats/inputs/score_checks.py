@@ -3,18 +3,55 @@
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from evalstats.inputs import score_keys
+from evalstats.inputs.rivals import by_model
+from evalstats.inputs.score_names import Direction, find_direction
 from evalstats.inputs.score_tables import ScoreTable
 from evalstats.support.errors import InputError
 from evalstats.support.words import listing
 
-_LOSS = re.compile(
-    r"(.*[ _./-])?((log)?loss|error|err|r?mse|rmsle|mae|mape|nll|brier|perplexity|ppl|wer|cer|ece"
-    r"|fpr|fnr|cross[ _-]?entropy)([ _](rate|score))?",
+_SUMMARIES = re.compile(
+    r"((macro|micro|weighted)[ _.-]?)?(mean|average|avg|median|total|overall|std|stdev|sd)\.?( .+)?"
+    # In capitals, ALL is a leukaemia data set.
+    r"|(?-i:[Aa]ll)( (data ?sets|tasks|folds|runs))?",
     re.IGNORECASE,
 )
-_METRIC_COLUMNS = ("metric", "measure", "scorer")
+
+
+def check_table(table: ScoreTable) -> None:
+    if not len(by_model(table.scores, "scores")):
+        raise InputError("scores has no column of numbers; pass a column for each model.")
+    _refuse_other_rows(table.keys)
+    if table.models_are_inferred:
+        _refuse_counters(table.scores)
+    infinite = np.argwhere(np.isinf(table.scores.to_numpy()))
+    if len(infinite):
+        row, column = infinite[0]
+        raise InputError(
+            f"{table.scores.columns[column]!r} has an infinite score for {table.where(row)}; "
+            "correct it or rerun it."
+        )
+
+
+def direction_of(table: ScoreTable, greater_is_better: bool | None) -> Direction:
+    names, models = [table.label, *table.metric_names], list(table.scores) if table.is_wide else []
+    direction = find_direction(names, models, greater_is_better)
+    if direction.greater_is_better:
+        _refuse_percentages_beside_fractions(table)
+    return direction
+
+
+def refuse_repeated_runs(keys: pd.DataFrame) -> None:
+    """A log that was appended to twice would pass for twice the evidence."""
+    keys = keys[[name for name in keys if not score_keys.numbers_rows(name)]]
+    if any(map(score_keys.is_run_name, keys)) and (repeated := keys.duplicated()).any():
+        where = ", ".join(f"{key} {value}" for key, value in keys[repeated].iloc[0].items())
+        raise InputError(
+            f"There is more than one row for {where}; keep one, or give each run its own number."
+        )
 
 
 def refuse_mixed_data_sets(table: ScoreTable) -> None:
@@ -51,22 +88,40 @@ def refuse_unlike_rows(table: ScoreTable, data_sets: Any) -> None:
             )
 
 
-def check_scales(table: ScoreTable, greater_is_better: bool) -> None:
-    if greater_is_better:
-        _refuse_losses(table)
-        _refuse_percentages_beside_fractions(table)
-
-
-def _refuse_losses(table: ScoreTable) -> None:
-    # scikit-learn negates its losses, so that higher is better.
-    if table.scores.min(axis=None) < 0:
-        return
-    metrics = [table.keys[key].unique() for key in table.keys if key.casefold() in _METRIC_COLUMNS]
-    for name in (table.label, *(str(each[0]) for each in metrics if len(each) == 1)):
-        if _LOSS.fullmatch(name) and "neg_" not in name:
+def _refuse_counters(scores: pd.DataFrame) -> None:
+    """A column of counts or row numbers, taken for a model, would lead the comparison."""
+    whole = [name for name in scores if score_keys.is_whole(scores[name])]
+    others = scores.drop(columns=whole).abs()
+    for name in whole if len(others.columns) else ():
+        values = np.unique(scores[name].dropna())
+        numbers_rows = len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
+        if numbers_rows or (len(values) and values[-1] > 1 >= others.max(axis=None)):
             raise InputError(
-                f"{name!r} names a loss; pass greater_is_better=False (--lower-is-better), or if "
-                "higher is better, rename it."
+                f"Column {name!r} holds whole numbers, unlike the scores beside it; leave it out, "
+                "or list the models with models= (--model)."
+            )
+
+
+def _refuse_other_rows(keys: pd.DataFrame) -> None:
+    """A row of averages, or of training scores, would count as one more run."""
+    for name, column in [("the index", keys.index), *((repr(k), v) for k, v in keys.items())]:
+        texts = [str(value).strip() for value in column.unique()]
+        summary = next(filter(_SUMMARIES.fullmatch, texts), None)
+        if summary is not None and len(texts) > 1:
+            raise InputError(
+                f"The row {summary!r} in {name} sums up the others; remove it, or if it does not, "
+                "rename it."
+            )
+        if {"train", "training"} & set(map(str.casefold, texts)) and len(texts) > 1:
+            raise InputError(
+                f"{name} mixes training scores with others; keep the test scores (--where)."
+            )
+    for name in keys:
+        unnamed = keys[name].isna().to_numpy()
+        if unnamed.any() and not unnamed.all():
+            raise InputError(
+                f"Row {unnamed.argmax()} (counting from 0) has no {name or 'name'}; fill it in, or "
+                "remove the row if it sums up the others."
             )
 
 

@@ -1,59 +1,181 @@
-"""Which column of scores belongs to which class."""
+"""Which column of a matrix of scores belongs to which class, and what the columns mean."""
 
-from collections.abc import Callable
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
 
 from evalstats.inputs.classes import in_order
-from evalstats.inputs.columns import Numbers
+from evalstats.inputs.columns import Coded, Numbers
 from evalstats.support.arrays import Floats, Label
 from evalstats.support.errors import InputError
 from evalstats.support.words import listing
 
+# Probabilities printed to two decimals are each off by up to 0.005, mostly in ways that cancel.
+_ROUNDING_OF_EACH, _ROUNDING_OF_ALL = 0.0051, 0.051
+# With fewer rows than this, a poor model could confuse whole classes by chance.
+_ROWS_THAT_SHOW_A_SWAP = 10
 
-def arrange_scores(
-    scores: Numbers,
-    present: list[Label],
-    declared: list[Label] | None,
-    positive: Callable[[], Label],
-) -> Floats:
-    """The positive class's scores for two classes; for more, a column for each one `present`."""
-    if scores.values.ndim == 1:
-        if len(present) > 2:
-            raise InputError(
-                f"y_true holds {len(present):,} classes ({listing(present)}), but {scores.name} "
-                "has one score a row; pass a column for each class (--score 'p_{class}')."
-            )
-        if len(present) == 2 and positive() not in present:
-            raise InputError(f"pos_label (--positive) must be one of {listing(present)}.")
-        positive()
-        return scores.values
-    column_of = _column_of_class(scores, present, declared)
-    if len(present) <= 2 and positive() in column_of:
-        return scores.values[:, column_of[positive()]].copy()
-    order = [column_of[label] for label in present]
-    return (
-        scores.values if order == list(range(scores.values.shape[1])) else scores.values[:, order]
-    )
+
+@dataclass(frozen=True, eq=False)
+class ScoreMatrix:
+    """Its columns are in the order of `classes`, which may include some that are never true."""
+
+    classes: list[Label]
+    values: Floats
+    #: For logits. They keep apart the rows whose probabilities round to 1.
+    log_odds: Floats | None
+
+    def largest(self, like: Numbers) -> Coded:
+        """Each row's class with the largest score; of several, the first in sorted order."""
+        return Coded(like.origin, self.values.argmax(axis=1), self.classes)
+
+    def columns_for(self, labels: Label | list[Label]) -> tuple[Floats, Floats | None]:
+        if labels == self.classes:
+            return self.values, self.log_odds
+        place = {label: column for column, label in enumerate(self.classes)}
+        which = [place[each] for each in labels] if isinstance(labels, list) else place[labels]
+        log_odds = None if self.log_odds is None else self.log_odds.take(which, axis=1)
+        return self.values.take(which, axis=1), log_odds
+
+
+def read_matrix(
+    scores: Numbers, truth: Coded, declared: list[Label] | None, score_type: str | None
+) -> ScoreMatrix:
+    if score_type == "confidence":
+        raise InputError(f"A confidence is one number a row, but {scores.name} has several.")
+    column_of = _column_of_class(scores, truth, declared)
+    known = {*truth.values, *(declared or ())}
+    if score_type is None and not _are_shares(_columns(scores, column_of)):
+        # A table may hold other columns, such as ids, beside those of the classes.
+        column_of = {label: column for label, column in column_of.items() if label in known}
+    elif score_type is not None and declared is not None:
+        column_of = {label: column for label, column in column_of.items() if label in known}
+    elif score_type is not None and (extra := [each for each in column_of if each not in known]):
+        raise InputError(
+            f"{scores.name} has columns for {listing(extra)}, which y_true does not hold; list all "
+            "the classes in labels= (--labels), so that no other column is taken for one."
+        )
+    values, classes = _columns(scores, column_of), in_order(list(column_of))
+    if score_type is None and not _are_shares(values):
+        raise InputError(
+            f"The rows of {scores.name} do not sum to 1; say what they are with score_type= "
+            "(--score-type): 'logits' for a softmax's inputs or log-probabilities, or "
+            "'independent' to take each column as it is."
+        )
+    if score_type != "logits":
+        return ScoreMatrix(classes, values, None)
+    if values.min() >= 0 and values.max() <= 1 and _sum_to(values, 1):
+        raise InputError(
+            f"{scores.name} holds probabilities that sum to 1, not logits; give score_type= "
+            "(--score-type) by model, for those that need it."
+        )
+    if not np.isfinite(values.max(axis=1)).all():
+        row = scores.origin.row(np.argmin(np.isfinite(values.max(axis=1))))
+        raise InputError(f"{scores.name} has an infinite logit in {row}; correct it.")
+    log_odds = _log_odds(values)
+    return ScoreMatrix(classes, special.expit(log_odds), log_odds)
+
+
+def _columns(scores: Numbers, column_of: dict[Label, int]) -> Floats:
+    order = [column_of[label] for label in in_order(list(column_of))]
+    in_place = order == list(range(scores.values.shape[1]))
+    return scores.values if in_place else scores.values.take(order, axis=1)
+
+
+def _sum_to(values: Floats, total: float) -> bool:
+    slack = total * min(_ROUNDING_OF_EACH * values.shape[1], _ROUNDING_OF_ALL)
+    return bool(np.all(np.abs(values.sum(axis=1) - total) <= slack))
+
+
+def _are_shares(values: Floats) -> bool:
+    """Probabilities or percentages; or s beside -s, which rank rows alike on any reading."""
+    if values.shape[1] == 2 and np.array_equal(values[:, 0], -values[:, 1]):
+        return True
+    return bool(values.min() >= 0) and (_sum_to(values, 1) or _sum_to(values, 100))
+
+
+def _log_odds(logits: Floats) -> Floats:
+    """Each logit less the log of the summed exponentials of the others in its row."""
+    if logits.shape[1] == 2:
+        return np.asarray(logits - logits[:, ::-1])
+    rows, top = np.arange(len(logits)), logits.argmax(axis=1)
+    shifted = logits - logits[rows, top, None]
+    terms = np.exp(shifted)
+    others = terms.sum(axis=1, keepdims=True) - terms
+    others[rows, top] = 1
+    log_odds = shifted - np.log(others)
+    shifted[rows, top] = -np.inf
+    log_odds[rows, top] = -special.logsumexp(shifted, axis=1)
+    return np.asarray(log_odds)
 
 
 def _column_of_class(
-    scores: Numbers, present: list[Label], declared: list[Label] | None
+    scores: Numbers, truth: Coded, declared: list[Label] | None
 ) -> dict[Label, int]:
-    width = scores.values.shape[1]
-    by_heading = {str(heading): column for column, heading in enumerate(scores.headings or [])}
-    is_unnamed = scores.headings == list(range(width))
-    if not (is_unnamed and declared) and all(str(label) in by_heading for label in present):
-        return {label: by_heading[str(label)] for label in present}
-    if declared is None and by_heading and not is_unnamed:
-        raise InputError(
-            f"The columns of {scores.name} are {listing(by_heading)}, but y_true holds "
-            f"{listing(present)}; name each column after its class, or give their classes in "
-            "order with labels=."
+    width, present = scores.values.shape[1], in_order(truth.values)
+    headings = scores.headings or []
+    texts = [str(heading) for heading in headings]
+    if len(set(texts)) < len(texts):
+        raise InputError(f"{scores.name} has two columns of one name; give each class one.")
+    # pandas numbers columns from 0 when they have no names, and files keep those numbers.
+    is_numbered = texts == [str(number) for number in range(width)]
+    is_unnamed = not headings or headings == list(range(width))
+    by_name = {str(label) for label in present} <= set(texts)
+    if is_unnamed:
+        by_name &= declared is None and 0 in present
+    elif is_numbered:
+        by_name &= (
+            {str(label) for label in declared} <= set(texts)
+            if declared
+            else ("0" in map(str, present))
         )
-    # Without names the order is scikit-learn's: sorted classes.
-    order = declared or in_order(present)
+    if by_name:
+        label_of = {str(label): label for label in (*(declared or ()), *present)}
+        return {label_of.get(str(each), each): column for column, each in enumerate(headings)}
+    if declared is None and not is_unnamed:
+        raise InputError(
+            f"The columns of {scores.name} are {listing(texts)}, but y_true holds "
+            f"{listing(present)}; name each column after its class, or give their classes in "
+            "order with labels= (--labels)."
+        )
+    order = declared or present
     if len(order) != width:
         raise InputError(
             f"{scores.name} has {width:,} columns for {len(order):,} classes ({listing(order)}); "
             "give the class of each column with labels=, such as labels=model.classes_."
         )
+    if declared is None and (doubt := _doubt_about_sorted_order(scores.values, truth, order)):
+        raise InputError(
+            f"The columns of {scores.name} have no names, and may not be in sorted order "
+            f"({listing(order)}), since {doubt}; give the class of each column with labels=, such "
+            "as labels=model.classes_."
+        )
     return {label: column for column, label in enumerate(order)}
+
+
+def _doubt_about_sorted_order(values: Floats, truth: Coded, order: list[Label]) -> str | None:
+    """scikit-learn's columns follow the sorted classes. Other tools keep the user's order."""
+    column_of = {label: column for column, label in enumerate(order)}
+    if truth.categories and [each for each in truth.categories if each in column_of] != order:
+        return f"the categories of {truth.name} have another"
+    if not all(isinstance(label, str) for label in order):
+        return None
+    if sorted(order, key=natural_key) != order:
+        return "the numbers in the classes' names sort otherwise"
+    true = truth.recode([column_of[label] for label in truth.values]).astype(np.int64)
+    pairs, counts = np.unique(true * len(order) + values.argmax(axis=1), return_counts=True)
+    own, peak = np.divmod(pairs, len(order))
+    moved = (own != peak) & (2 * counts > np.bincount(true)[own])
+    if set(own[moved]) == set(peak[moved]) and counts[moved].sum() >= _ROWS_THAT_SHOW_A_SWAP:
+        return f"most rows of {listing(order[each] for each in own[moved])} peak in another column"
+    return None
+
+
+def natural_key(label: Any) -> tuple[float, str]:
+    """A sort key under which 2 comes before 10, and Fold2 before Fold10."""
+    text = str(label)
+    number = float(text) if re.fullmatch(r"[+-]?\d+(\.\d+)?", text) else np.inf
+    return number, re.sub(r"\d+", lambda digits: digits[0].zfill(20), text)

@@ -29,6 +29,13 @@ _QUESTIONS = {
     "majority": "Accuracy was tested against always predicting the largest class",
     "error_symmetry": "False positives were tested against false negatives",
 }
+_BY_SIZE = "an effective sample size ({korn1998})"
+_BY_VARIANCE = "a between-cluster variance ({obuchowski1997})"
+_WAYS_WITH_CLUSTERS = {
+    methods.BOOTSTRAP["percentile"]: "a cluster bootstrap",
+    methods.BOOTSTRAP["bca"]: "a cluster bootstrap",
+    methods.BOOTSTRAP["permutation"]: "swapping whole clusters",
+}
 
 
 @dataclass
@@ -101,10 +108,12 @@ def _unit(section: MethodsSection, results: Sequence[Estimate]) -> None:
     if not n_groups:
         section.say(f"The unit of analysis was the test example (n = {n:,}), taken as independent.")
         return
-    of_scores = {METRICS[each.metric].uses_scores for each in results if each.metric in METRICS}
-    ways = [] if of_scores == {True} else ["an effective sample size ({korn1998}) for labels"]
-    ways += (
-        ["a between-cluster variance ({obuchowski1997}) for scores"] if True in of_scores else []
+    ways = dict.fromkeys(
+        _WAYS_WITH_CLUSTERS.get(
+            each.method.removesuffix(methods.CLUSTERED),
+            _BY_VARIANCE if each.metric in ("auc", "average_precision") else _BY_SIZE,
+        )
+        for each in results
     )
     section.say(
         f"The unit of analysis was the cluster ({n:,} test examples in {n_groups:,} clusters); all "
@@ -146,7 +155,7 @@ def _single(section: MethodsSection, result: Estimate) -> None:
 def _on_test_set(section: MethodsSection, result: Evaluation | Comparison) -> None:
     models = list(result.models.values()) if isinstance(result, Comparison) else [result]
     estimates = [each for model in models for each in model.metrics.values()]
-    _unit(section, estimates)
+    _unit(section, [*estimates, *getattr(result, "differences", ())])
     if result.n_dropped:
         section.say(f"We left out {counted(result.n_dropped, 'example')} with a missing value.")
     if result.pos_label is not None:
@@ -157,8 +166,8 @@ def _on_test_set(section: MethodsSection, result: Evaluation | Comparison) -> No
     if isinstance(result, Comparison):
         _contest(section, result)
         estimates += result.differences
-    elif tests := result.tests:
-        _own_test(section, tests.get("majority", tests["nir"]))
+    elif tests := result.reported_tests:
+        _own_test(section, tests["nir" if result._nir_was_stated else "majority"])
     _resampling(section, estimates)
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from math import floor, isfinite, isnan, log10
+from math import floor, isfinite, isinf, isnan, log10
 
 from evalstats.inputs.options import Options
 from evalstats.output.document import Number
 from evalstats.results.estimates import Estimate, TestResult
+from evalstats.support import words
 from evalstats.support.words import percent
 
 UNDEFINED = "undefined"
@@ -36,8 +37,8 @@ def decimal(value: float, digits: int = 3) -> Number:
         return Number(UNDEFINED if isnan(value) else value)
     for shown in range(digits, digits + 4):
         if abs(round(value, shown)) not in (0, 1) or abs(value) in (0, 1) or abs(value) > 1:
-            return Number(f"{value + 0.0:.{shown}f}")
-    return Number(f"{round(value, digits) + 0.0:.{digits}f}")
+            return Number(words.decimal(value, shown))
+    return Number(words.decimal(value, digits))
 
 
 def whole(count: float) -> Number:
@@ -45,7 +46,7 @@ def whole(count: float) -> Number:
 
 
 def with_limits(estimate: float, low: float, high: float, digits: int) -> Number:
-    if isnan(estimate) or isnan(low):
+    if isnan(estimate) or isnan(low) or (isinf(low) and isinf(high)):
         return decimal(estimate, digits)
     return Number(f"{decimal(estimate, digits)} [{decimal(low, digits)}, {decimal(high, digits)}]")
 
@@ -63,6 +64,11 @@ def interval_phrase(result: Estimate, digits: int) -> str:
     if isnan(result.low):
         return "no interval"
     name = interval_name(result.confidence_level, result.alternative)
+    if isinf(result.low) and isinf(result.high):
+        return f"too few for a {name}"
+    if isinf(result.low) or isinf(result.high):
+        side, limit = ("most", result.high) if isinf(result.low) else ("least", result.low)
+        return f"{name} at {side} {decimal(limit, digits)}"
     return f"{name} {decimal(result.low, digits)} to {decimal(result.high, digits)}"
 
 

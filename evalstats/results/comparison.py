@@ -17,7 +17,7 @@ from evalstats.results.base import Named
 from evalstats.results.estimates import Estimate, TestResult
 from evalstats.results.evaluation import Evaluation, OnTestSet
 from evalstats.results.pairs import Contest
-from evalstats.support.errors import check_choice
+from evalstats.support.errors import InputError, check_choice
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -47,11 +47,13 @@ class Comparison(OnTestSet, Contest):
 
         `right` names the model that is right, and is missing where neither is.
         """
-        return rows.disagreements(self._data, str(a), str(b))
+        return rows.disagreements(self._data.as_written, str(a), str(b))
 
     def class_differences(self, a: str, b: str, metric: str = "recall") -> pd.DataFrame:
         """`a` minus `b` for each class against the rest, with p-values adjusted over classes."""
         name, data = canonical_name(metric), self._data
+        if data.marks_only:
+            raise InputError("Only right or wrong is known for each row, not its classes.")
         check_choice(name, CLASS_METRICS, "metric for one class")
         cells = count_cells(data, data.labels_of(str(a)), data.labels_of(str(b)))
         options = self._families[self.primary].options

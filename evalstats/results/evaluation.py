@@ -1,17 +1,18 @@
 """One model on one test set."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evalstats.counts.cells import Cells
-from evalstats.counts.metrics import Metric, canonical_name
+from evalstats.counts.cells import Cells, count_cells
+from evalstats.counts.metrics import METRICS, Metric, metric_key
 from evalstats.inference.curves import MOST_POINTS, curve_points
 from evalstats.inference.per_class import per_class_intervals
+from evalstats.inference.score_variance import score_statistics
 from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
 from evalstats.results import rows
@@ -56,6 +57,11 @@ class OnTestSet:
         """The rows left out by `drop_missing`."""
         return self._data.n_dropped
 
+    @property
+    def skipped(self) -> dict[str, int]:
+        """Of those rows, how many each model had no output for."""
+        return {name: each.n_skipped for name, each in self._data.models.items() if each.n_skipped}
+
     def _test_set_fields(self) -> dict[str, Any]:
         return {
             "evalstats_version": __version__,
@@ -64,11 +70,12 @@ class OnTestSet:
             "pos_label": self.pos_label,
             "n_groups": self.n_groups,
             "n_dropped": self.n_dropped,
+            "skipped": self.skipped,
         }
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Evaluation(OnTestSet, Result):
+class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
     """A model's metrics with intervals, and its tests against guessing."""
 
     name: str
@@ -82,9 +89,13 @@ class Evaluation(OnTestSet, Result):
     _cells: Cells | None = field(compare=False)
     _options: Options = field(compare=False)
     _metrics: Mapping[str, Metric] = field(compare=False)
+    _metrics_were_named: bool = False
+    _nir_was_stated: bool = False
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
     def __getitem__(self, metric: str) -> Estimate:
-        name = canonical_name(metric)
+        name = metric_key(metric)
         if name not in self.metrics:
             raise UnknownName(
                 f"{metric!r} was not computed for {self.name!r}, which has "
@@ -93,8 +104,35 @@ class Evaluation(OnTestSet, Result):
             )
         return self.metrics[name]
 
-    def __contains__(self, metric: object) -> bool:
-        return metric in self.metrics
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.metrics)
+
+    def __len__(self) -> int:
+        return len(self.metrics)
+
+    @cached_property
+    def is_below_chance(self) -> bool:
+        """Whether, in the labels or scores that the primary metric reads, guessing does better."""
+        if self._metrics[self.primary].uses_scores:
+            if "auc" in self:
+                return self["auc"].estimate < 0.5
+            auc = replace(METRICS["auc"], average=self._metrics[self.primary].average)
+            ranks = self._data.ranks_of(self.name)
+            return score_statistics(self._data, ranks, [auc])["auc"].estimate < 0.5
+        if self._cells is None or self._data.marks_only:
+            return False
+        totals = self._cells.totals[0]
+        at_random = totals.n / np.count_nonzero(totals.true)
+        by_accuracy = self.primary in ("accuracy", "error_rate") and at_random < totals.n
+        return bool(
+            totals.agreement_beyond_chance < 0 or (by_accuracy and totals.n_correct < at_random)
+        )
+
+    @property
+    def reported_tests(self) -> Mapping[str, TestResult]:
+        """The tests that the printed forms show: none unless accuracy is among the metrics."""
+        wanted = self._nir_was_stated or "accuracy" in self or "error_rate" in self
+        return self.tests if wanted else {}
 
     @property
     def confidence_level(self) -> float:
@@ -116,16 +154,16 @@ class Evaluation(OnTestSet, Result):
     @property
     def confusion(self) -> pd.DataFrame:
         """Counts, with a row for each true class and a column for each predicted class."""
-        cells = self._require_cells()
+        cells, classes = self._cells_as_written()
         table = np.zeros((cells.n_classes, cells.n_classes), np.int64)
         table[cells.truth, cells.predicted[0]] = cells.count
-        truth, predicted = (pd.Index(self._data.classes, name=n) for n in ("truth", "predicted"))
+        truth, predicted = (classes.rename(n) for n in ("truth", "predicted"))
         return pd.DataFrame(table, truth, predicted)
 
     @property
     def confusion_cells(self) -> pd.DataFrame:
         """The occupied cells of the confusion table: `truth`, `predicted` and `count`."""
-        cells, classes = self._require_cells(), pd.Index(self._data.classes)
+        cells, classes = self._cells_as_written()
         return pd.DataFrame(
             {
                 "truth": classes.take(cells.truth),
@@ -168,13 +206,19 @@ class Evaluation(OnTestSet, Result):
 
     def mistakes(self, top: int | None = None) -> pd.DataFrame:
         """The rows that the model gets wrong; if it has scores, the most confident first."""
-        return rows.mistakes(self._data, self.name).iloc[:top]
+        return rows.mistakes(self._data.as_written, self.name).iloc[:top]
 
     def _require_cells(self) -> Cells:
         self._data.labels_of(self.name)
         if self._cells is None or self._data.marks_only:
             raise InputError("Only right or wrong is known for each row, not its classes.")
         return self._cells
+
+    def _cells_as_written(self) -> tuple[Cells, pd.Index]:
+        cells, data = self._require_cells(), self._data.as_written
+        if data is not self._data:
+            cells = count_cells(data, data.labels_of(self.name))
+        return cells, pd.Index(data.classes)
 
     def _model_fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {

@@ -8,14 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from evalstats.inference.adjust import VERDICTS_THAT_SATISFY, adjust_pvalues, judge
-from evalstats.inference.finding import Finding
-from evalstats.inputs.options import MIRRORED, Options
 from evalstats.results.base import Result
 from evalstats.results.estimates import Estimate, TestResult
-from evalstats.support.errors import InputError, UnknownName, check_choice, suggest
-
-Pair = tuple[str, str]
+from evalstats.results.family import Family
+from evalstats.results.gate import Gate, check_requirement
+from evalstats.support.errors import UnknownName, suggest
 
 _FRAME_COLUMNS = (
     *("kind", "a", "b", "metric", "estimate", "low", "high", "confidence_level"),
@@ -23,70 +20,10 @@ _FRAME_COLUMNS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Family:
-    """The differences on one metric, whose p-values are adjusted together."""
-
-    findings: Mapping[Pair, Finding]
-    options: Options
-    adjust: str
-    direction: int
-    #: The fields that all of these results share, such as the metric's name.
-    context: Mapping[str, Any]
-    margin: float | None = None
-
-    @cached_property
-    def adjusted(self) -> dict[Pair, float]:
-        pvalues = adjust_pvalues([each.pvalue for each in self.findings.values()], self.adjust)
-        return dict(zip(self.findings, pvalues.tolist(), strict=True))
-
-    def holds(self, a: str, b: str) -> bool:
-        return (a, b) in self.findings or (b, a) in self.findings
-
-    def result(self, a: str, b: str) -> TestResult:
-        pair = (a, b) if (a, b) in self.findings else (b, a)
-        finding, options, adjusted = self.findings[pair], self.options, self.adjusted[pair]
-        if pair != (a, b):
-            finding, options = finding.swapped(), options.towards(MIRRORED[options.alternative])
-        if finding.pvalue < options.alpha <= adjusted:
-            finding = finding.noting("Significant on its own, but not after adjustment.")
-        return TestResult.of(
-            finding,
-            options,
-            **self.context,
-            a=a,
-            b=b,
-            adjusted_pvalue=adjusted,
-            verdict=judge(finding, adjusted, options.alpha, self.direction, self.margin),
-            margin=self.margin,
-        )
-
-    def not_worse_than_leader(self, scores: Mapping[str, float]) -> tuple[str, ...]:
-        """Leader first. A model is left out only if a test shows that it is behind the leader."""
-        merit = {name: self.direction * score for name, score in scores.items()}
-        ranked = sorted((name for name in merit if not isnan(merit[name])), key=lambda n: -merit[n])
-        # Over data sets, the best mean rank can lose a pairwise test; the next in line then leads.
-        unbeaten = (n for n in ranked if not any(self._beats(o, n) for o in ranked if o != n))
-        top = next(unbeaten, next(iter(ranked), ""))
-        leaders = [name for name in ranked if merit[name] == merit[top]]
-        kept = [
-            name
-            for name in ranked
-            if name in leaders or not any(self._beats(leader, name) for leader in leaders)
-        ]
-        kept.sort(key=lambda name: name != top)
-        return (*kept, *(name for name in merit if isnan(merit[name])))
-
-    def _beats(self, a: str, b: str) -> bool:
-        return self.result(a, b).verdict == "better"
-
-
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Contest(Result):
     """What the comparisons of predictions, of runs and of data sets have in common."""
 
-    #: The models not shown to be worse than the leader on the primary metric, leader first.
-    best: tuple[str, ...]
     baseline: str | None
     adjust: str
     confidence_level: float
@@ -95,6 +32,23 @@ class Contest(Result):
     omnibus: TestResult | None
     notes: tuple[str, ...]
     _families: Mapping[str, Family] = field(compare=False)
+    _gate: Gate = field(compare=False)
+
+    @property
+    def best(self) -> tuple[str, ...]:
+        """The models that could be the best on the primary metric, leader first."""
+        return self.best_on(None)
+
+    @property
+    def undefined(self) -> tuple[str, ...]:
+        """The models whose primary metric has no value. They are not ranked."""
+        scores = self.estimates[self.primary]
+        return tuple(name for name, each in scores.items() if isnan(each.estimate))
+
+    @property
+    def below_chance(self) -> tuple[str, ...]:
+        """The models that do worse than guessing. They meet no requirement."""
+        return self._gate.below_chance
 
     @property
     def estimates(self) -> Mapping[str, Mapping[str, Estimate]]:
@@ -130,26 +84,22 @@ class Contest(Result):
         return family.result(a, b)
 
     def best_on(self, metric: str | None) -> tuple[str, ...]:
-        """`best` for any metric; empty where not all pairs were tested in both directions."""
-        name = self.metric_name(metric)
-        if name == self.primary:
-            return self.best
-        family = self._families[name]
-        scores = {model: each.estimate for model, each in self.estimates[name].items()}
-        complete = len(family.findings) == len(scores) * (len(scores) - 1) // 2 > 0
-        if not (complete and family.direction and self.alternative == "two-sided"):
-            return ()
-        return family.not_worse_than_leader(scores)
+        """`best` for any metric; empty for one that is neither good nor bad."""
+        return self._families[self.metric_name(metric)].best
 
     def meets(self, verdict: str) -> bool:
         """Whether every candidate reaches `verdict` against the baseline on the primary metric.
 
-        "non-inferior" is also met by "better" and "equivalent".
+        On each other metric that was named, it must be non-inferior if there is a margin, and
+        otherwise not worse. "non-inferior" is also met by "better" and "equivalent". A model below
+        chance meets nothing.
         """
-        family = self._families[self.primary]
-        check_requirement(verdict, self.baseline, family.margin)
-        reached = (family.result(*pair).verdict for pair in family.findings)
-        return all(each in VERDICTS_THAT_SATISFY[verdict] for each in reached)
+        return not self.shortfalls(verdict)
+
+    def shortfalls(self, verdict: str) -> list[str]:
+        """Each reason why `meets(verdict)` is false, as a clause."""
+        check_requirement(verdict, self.baseline, self._families[self.primary].margin)
+        return self._gate.shortfalls(verdict, self._families, self.primary)
 
     def metric_name(self, metric: str | None) -> str:
         name = self.primary if metric is None else metric
@@ -166,6 +116,8 @@ class Contest(Result):
             "adjust": self.adjust,
             "simultaneous_intervals": False,
             "best": self.best,
+            "undefined": self.undefined,
+            "below_chance": self.below_chance,
             "omnibus": self.omnibus,
             "differences": [
                 each._fields() | {"verdict": each.verdict} for each in self.differences
@@ -184,14 +136,3 @@ class Contest(Result):
         if self.omnibus is not None:
             rows.append(vars(self.omnibus) | {"kind": "omnibus"})
         return pd.DataFrame(rows, columns=_FRAME_COLUMNS)
-
-
-def check_requirement(verdict: str, baseline: str | None, margin: object) -> None:
-    check_choice(verdict, VERDICTS_THAT_SATISFY, "requirement")
-    if baseline is None:
-        raise InputError("A requirement needs baseline= (--baseline): the model to be matched.")
-    if verdict != "better" and margin is None:
-        raise InputError(
-            f"To require {verdict!r}, say how much worse is acceptable on the primary metric "
-            "with margin= (--margin)."
-        )

@@ -13,6 +13,8 @@ from evalstats.support.version import __version__
 class SavedScores(Contest):
     models: Mapping[str, Estimate]
     greater_is_better: bool
+    #: Nothing named the scores or their direction, so higher was taken as better.
+    direction_assumed: bool
 
     @property
     def estimates(self) -> Mapping[str, Mapping[str, Estimate]]:

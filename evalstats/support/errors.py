@@ -12,6 +12,10 @@ class InputError(ValueError):
     """The input cannot give a trustworthy answer. The message names the cause and the remedy."""
 
 
+class WriteError(InputError, OSError):
+    """A file could not be written. The input was sound, so the command's status is not 2."""
+
+
 class UnknownName(InputError, KeyError):
     """A failed lookup, which `dict.get` and `in` must also understand."""
 

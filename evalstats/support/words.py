@@ -1,6 +1,7 @@
 """Small pieces of English shared by messages and reports."""
 
 from collections.abc import Callable, Iterable
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Any
 
 
@@ -19,8 +20,14 @@ def counted(count: Any, noun: str, plural: str | None = None) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{100 * share:.6g}%"
+    return f"{100 * share:.10g}%"
 
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def decimal(value: float, digits: int = 3) -> str:
+    """Rounded as written in decimal, so that one value reached two ways prints one way."""
+    with localcontext(rounding=ROUND_HALF_UP):
+        return f"{Decimal(f'{value:.13g}'):z.{digits}f}"

@@ -14,7 +14,7 @@ emit <- function(kind, ...) {
 pick <- function(values) values[[sample.int(length(values), 1)]]
 quietly <- function(value) suppressMessages(suppressWarnings(value))
 
-packages <- c("pROC", "caret", "yardstick", "exact2x2")
+packages <- c("pROC", "caret", "yardstick", "exact2x2", "exactRankTests")
 versions <- sapply(packages, function(name) as.character(packageVersion(name)), simplify = FALSE)
 emit("versions", R = as.character(getRversion()), packages = versions)
 
@@ -111,11 +111,17 @@ for (case in 1:40) {
   # Whole numbers, so that R's ties are exact.
   scores <- round(matrix(rnorm(n * 3, rep(c(0, 0.5, 1), each = n)), n) * pick(c(3, 1e5)))
   signed <- quietly(wilcox.test(scores[, 1], scores[, 2], paired = TRUE, conf.int = TRUE))
+  # Given ties or zeros, wilcox.test leaves its exact distribution; exactRankTests does not.
+  # Its interval keeps one distribution for every shift, so only its test is used.
+  gaps <- scores[, 1] - scores[, 2]
+  if (sum(gaps != 0) < 50 && !grepl("exact", signed$method)) {
+    signed <- exactRankTests::wilcox.exact(gaps[gaps != 0], exact = TRUE, conf.int = TRUE)
+  }
   welch <- t.test(scores[, 1], scores[, 2])
   friedman <- friedman.test(scores)
   emit("saved_scores",
     scores = scores, friedman = c(unname(friedman$statistic), friedman$p.value),
-    wilcoxon = c(unname(signed$statistic), signed$p.value), exact = grepl("exact", signed$method),
+    wilcoxon = c(unname(signed$statistic), signed$p.value), exact = grepl("rank exact", signed$method),
     shift = c(unname(signed$estimate), signed$conf.int), welch = c(welch$p.value, welch$conf.int)
   )
 }

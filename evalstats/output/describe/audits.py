@@ -56,6 +56,16 @@ def _claim_verdict(result: ClaimAudit, subject: str) -> str:
         unknown = "how the figures were rounded"
     elif result.gap_rows is not None and result.gap_rows[0] == 0:
         unknown = "how the figures were rounded, since they could hide a tie"
+    turn = result.turning_correlation
+    if result.verdict == "depends" and turn is not None and abs(turn) >= 1:
+        outcome, change = (
+            ("significant", "noisier") if turn < 0 else ("not significant", "less noisy")
+        )
+        return (
+            f"{subject} is probably {outcome} {level}, but the figures cannot prove it. However "
+            f"the models' errors overlap, it takes estimates {change} than {result.assumption}"
+            f"{', or kinder rounding,' * (turn > 0)} to change that."
+        )
     return {
         "supported": f"{subject} is supported: the difference, in favour of {ahead}, is "
         f"significant {level}, whatever the "
@@ -110,13 +120,13 @@ def _under_assumption(result: ClaimAudit, p: PValues) -> list[str]:
     turn = result.turning_correlation
     if turn is None or isnan(turn) or result.verdict == "supported":
         return []
-    outcome = f"only if the correlation between the two estimates is above {decimal(turn, 2)}"
-    if abs(turn) >= 1:
-        outcome = f"at {'no' if turn > 0 else 'any'} correlation between the two estimates"
-    sentences = [
-        f"Assuming {result.assumption} (an assumption, not a bound), the smallest gap that the "
-        f"figures allow is significant {outcome}."
-    ]
+    sentences = []
+    if abs(turn) < 1:
+        sentences.append(
+            f"Assuming {result.assumption} (an assumption, not a bound), the smallest gap that the "
+            "figures allow is significant only if the correlation between the two estimates is "
+            f"above {decimal(turn, 2)}."
+        )
     if result.assumed_pvalue is not None:
         shown = stated(_bound(result.assumed_pvalue, result.confidence_level, p))
         sentences.append(f"At an assumed correlation of {result.correlation:g}, {shown}.")

@@ -19,7 +19,7 @@ def confusion_tables(models: Sequence[Evaluation]) -> list[Table]:
             _confusion(model, f", {model.name}" if len(models) > 1 else "") for model in labelled
         ]
     classes = list(labelled[0].class_sizes)
-    if len(classes) != 2:
+    if len(labelled[0]._data.as_written.classes) != 2:
         return []
     header = ["Model", *(f"True {t}, predicted {p}" for t in classes[::-1] for p in classes[::-1])]
     rows = [[m.name, *map(whole, m.confusion.to_numpy().ravel()[::-1])] for m in labelled]
@@ -27,12 +27,13 @@ def confusion_tables(models: Sequence[Evaluation]) -> list[Table]:
 
 
 def _confusion(model: Evaluation, whose: str) -> Table:
-    if len(model.class_sizes) > MOST_CLASSES_IN_CONFUSION:
+    if len(model._data.as_written.classes) > MOST_CLASSES_IN_CONFUSION:
         cells = model.confusion_cells
         errors = cells[cells["truth"] != cells["predicted"]].nlargest(10, "count")
         rows = [[str(t), str(p), whole(count)] for t, p, count in errors.to_numpy(object)]
         return Table(f"Commonest mistakes{whose}", ["Truth", "Predicted", "Rows"], rows)
-    counts, names = model.confusion.to_numpy(), [str(label) for label in model.class_sizes]
+    confusion = model.confusion
+    counts, names = confusion.to_numpy(), [str(label) for label in confusion.columns]
     headings = names
     if sum(len(name) + 2 for name in names) > _ROOM_FOR_HEADINGS:
         headings = [f"({number})" for number in range(1, len(names) + 1)]
@@ -40,6 +41,7 @@ def _confusion(model: Evaluation, whose: str) -> Table:
     rows = [
         [name, *map(whole, row), whole(row.sum())]
         for name, row in zip([*names, "Total"], [*counts, counts.sum(axis=0)], strict=True)
+        if row.any() or len(names) == len(model.class_sizes)
     ]
     header = ["Truth", *headings, "Total"]
     return Table(f"Confusion table{whose}", header, rows, spanner="Predicted")
@@ -77,7 +79,7 @@ def _per_class(model: Evaluation, whose: str) -> Table:
 
 
 def guessing_tables(models: Sequence[Evaluation], p: PValues) -> list[Table]:
-    tested = [model for model in models if model.tests]
+    tested = [model for model in models if model.reported_tests]
     if not tested:
         return []
     headings = {
@@ -97,7 +99,7 @@ def guessing_tables(models: Sequence[Evaluation], p: PValues) -> list[Table]:
 
 
 def guessing_lines(models: Sequence[Evaluation]) -> list[str]:
-    tests = next((model.tests for model in models if model.tests), {})
+    tests = next((model.tests for model in models if model.reported_tests), {})
     meanings = {
         "nir": "NIR test: one-sided {}, accuracy against the No Information Rate.",
         "majority": "Majority test: one-sided {}, against always predicting the largest class.",

@@ -19,6 +19,8 @@ from evalstats.results.estimates import Estimate, TestResult
 from evalstats.results.evaluation import Evaluation
 from evalstats.support.words import capitalised, counted, listing
 
+_MOST_METRICS_IN_HEADLINE = 4
+
 
 def estimate(result: Estimate, p: PValues) -> Document:
     interval = interval_name(result.confidence_level, result.alternative)
@@ -125,9 +127,8 @@ def _test_sentence(result: TestResult, p: PValues) -> str:
         sought = {"greater": "be above", "less": "be below"}.get(result.alternative, "differ from")
         side = f"not shown to {sought}"
     if result.question == "nir":
-        return (
-            f"Accuracy is {value}, {side} the No Information Rate of {result.nir:.3f} {evidence}."
-        )
+        rate = f"the No Information Rate of {decimal(reference or 0)}"
+        return f"Accuracy is {value}, {side} {rate} {evidence}."
     subject = {
         "majority": "Accuracy minus that of always predicting the largest class",
         "error_symmetry": f"The {label}",
@@ -141,27 +142,35 @@ def _test_sentence(result: TestResult, p: PValues) -> str:
 
 
 def _evaluation_sentences(result: Evaluation, p: PValues) -> str:
-    primary = result[result.primary]
-    opening = _value_sentence(primary)
-    if primary.metric == "auc" and not isnan(primary.low) and primary.alternative != "less":
+    shown = list(result) if result._metrics_were_named else [result.primary]
+    shown = shown[:_MOST_METRICS_IN_HEADLINE]
+    sentences = {name: _value_sentence(result[name]) for name in shown}
+    auc = result.get("auc")
+    if "auc" in shown and auc is not None and not isnan(auc.low) and auc.alternative != "less":
         standing = "not shown to be better than"
-        if primary.low > 0.5 or primary.high < 0.5:
-            standing = "better than" if primary.low > 0.5 else "worse than"
-        opening += f", {standing} chance (0.5)"
-    decisive = result.tests.get("majority", result.tests.get("nir"))
-    if decisive is None:
-        return opening + "."
-    if primary.metric != "accuracy":
-        accuracy = result.metrics.get("accuracy")
-        value = f"Accuracy is {decimal(result.tests['nir'].estimate)}"
-        opening += ". " + (value if accuracy is None else _value_sentence(accuracy))
-    standing = "better than" if decisive.significant else "not shown to be better than"
-    rival = (
-        "the stated rate" if decisive.question == "nir" else "always predicting the largest class"
-    )
-    return (
-        f"{opening}, {standing} {rival} ({decisive.nir:.3f}; {decisive.method} one-sided "
-        f"{p.phrase(decisive)})."
+        if auc.low > 0.5 or auc.high < 0.5:
+            standing = "better than" if auc.low > 0.5 else "worse than"
+        sentences["auc"] += f", {standing} chance (0.5)"
+    if tests := result.reported_tests:
+        decisive = tests["nir" if result._nir_was_stated else "majority"]
+        value = f"Accuracy is {decimal(tests['nir'].estimate)}"
+        if "accuracy" in result:
+            value = _value_sentence(result["accuracy"])
+        standing = "better than" if decisive.significant else "not shown to be better than"
+        rival = (
+            "the stated rate" if result._nir_was_stated else "always predicting the largest class"
+        )
+        sentences["accuracy"] = (
+            f"{value}, {standing} {rival} ({decimal(decisive.nir or 0)}; {decisive.method} "
+            f"one-sided {p.phrase(decisive)})"
+        )
+    below = result.is_below_chance and "worse than chance" not in sentences.get("auc", "")
+    return " ".join(
+        [
+            *(f"{each}." for each in sentences.values()),
+            *(["On these rows the model does worse than guessing."] if below else []),
+            *verdicts.caveats(result),
+        ]
     )
 
 
@@ -186,6 +195,8 @@ def _facts(result: Evaluation | Comparison, models: Sequence[Evaluation]) -> lis
     line = f"{_size(result)}, each row marked right or wrong."
     if len(sizes) > class_tables.MOST_CLASSES_IN_CONFUSION:
         rows = f"{min(sizes.values()):,} to {counted(max(sizes.values()), 'row')}"
+        if len(set(sizes.values())) == 1:
+            rows = f"{counted(max(sizes.values()), 'row')} each"
         line = f"{_size(result)}: {len(sizes):,} classes of {rows}."
     elif sizes:
         each = (

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from math import isnan
+from math import inf, isfinite, isnan
 
 from evalstats.output.numbers import PValues, decimal, digits_for, interval_phrase
+from evalstats.results.base import Result
 from evalstats.results.estimates import TestResult
+from evalstats.results.evaluation import OnTestSet
 from evalstats.results.pairs import Contest
-from evalstats.results.repeated import DatasetsComparison
+from evalstats.results.repeated import DatasetsComparison, SavedScores
 from evalstats.support.words import capitalised, listing
 
 ADJUSTMENT_NAMES = {
@@ -27,6 +29,14 @@ _CLAIMS = {
     "non-inferior": "{a} is non-inferior to {b} (no worse by more than {margin:g})",
     "inconclusive": "The comparison of {a} with {b} is inconclusive",
 }
+_RELATIONS = {
+    "better": "better than",
+    "worse": "worse than",
+    "equivalent": "equivalent to",
+    "non-inferior": "non-inferior to",
+    "inconclusive": "not shown to differ from",
+}
+_MOST_SENTENCES = 5
 
 
 def names(models: Sequence[str]) -> str:
@@ -43,16 +53,34 @@ def is_adjusted(result: Contest) -> bool:
 
 def headline(result: Contest, p: PValues) -> str:
     tests = on_primary(result)
+    others = [*_below_chance(result), *_other_metrics(result)]
     if len(tests) == 1:
-        return _two_models(result, tests[0], p)
-    opening = _ranking(result, tests) if result.baseline is None else _candidates(result, tests)
-    adjustment = (
-        f"{ADJUSTMENT_NAMES[result.adjust]}-adjusted" if is_adjusted(result) else "unadjusted"
-    )
-    sentences = [opening, f"Verdicts rest on {adjustment} p-values over {len(tests):,} pairs."]
+        return " ".join([_two_models(result, tests[0], p), *others, *caveats(result)])
+    adjustment = "unadjusted"
+    if is_adjusted(result):
+        adjustment = f"{ADJUSTMENT_NAMES[result.adjust]}-adjusted"
+    sentences = _ranking(result) if result.baseline is None else _candidates(result, tests)
+    sentences += [*others, f"Verdicts rest on {adjustment} p-values over {len(tests):,} pairs."]
     if (omnibus := result.omnibus) is not None and not isnan(omnibus.pvalue):
         sentences.append(f"The omnibus test ({omnibus.method}) gives {p.phrase(omnibus)}.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *caveats(result)])
+
+
+def caveats(result: Result) -> list[str]:
+    """What a reader of the headline alone must know about how it was reached."""
+    sentences = []
+    if isinstance(result, OnTestSet) and result.n_dropped:
+        whose = [f"{name} has no output for {n:,}" for name, n in result.skipped.items()]
+        sentences.append(
+            f"This leaves out {result.n_dropped:,} of {result.n + result.n_dropped:,} rows with a "
+            f"missing value{': ' * bool(whose)}{names(whose)}."
+        )
+    if isinstance(result, SavedScores):
+        if skipped := [f"{name} has none for {n}" for name, n in result._gate.skipped.items()]:
+            sentences.append(f"Missing scores are left out: {names(skipped)}.")
+        if result.direction_assumed and len(result.models) > 1:
+            sentences.append("The scores are unnamed, so higher is taken as better.")
+    return sentences
 
 
 def evidence(test: TestResult, digits: int, p: PValues) -> str:
@@ -63,12 +91,13 @@ def evidence(test: TestResult, digits: int, p: PValues) -> str:
 
 def still_possible(test: TestResult, digits: int) -> str:
     """How large a difference an inconclusive result leaves open."""
-    if isnan(test.low):
+    if not (isfinite(test.low) and isfinite(test.high)):
         return ""
-    return (
-        f" The true difference could still be anywhere from {decimal(test.low, digits)} to "
-        f"{decimal(test.high, digits)}."
-    )
+    return f" The true difference could still be anywhere from {_limits(test, digits)}."
+
+
+def _limits(test: TestResult, digits: int) -> str:
+    return f"{decimal(test.low, digits)} to {decimal(test.high, digits)}"
 
 
 def _two_models(result: Contest, test: TestResult, p: PValues) -> str:
@@ -83,6 +112,18 @@ def _two_models(result: Contest, test: TestResult, p: PValues) -> str:
     opening = f"{claim}: {scores[0].label} {values}"
     if isnan(test.estimate):
         return f"{opening}. See the notes."
+    if isnan(test.pvalue) and test.notes[0].startswith("The gap is the same"):
+        lower, higher = (test.a, test.b) if test.estimate < 0 else (test.b, test.a)
+        gap = f"{abs(test.estimate):.2f}"
+        gap = (
+            gap if abs(float(gap) / abs(test.estimate) - 1) < 1e-4 else f"{abs(test.estimate):.4g}"
+        )
+        return (
+            f"{lower} scores lower than {higher} by {gap} in every run. A gap that never varies "
+            "says nothing of how it could, so there is no test."
+        )
+    if isnan(test.pvalue):
+        return f"{opening}, a difference of {decimal(test.estimate, digits)}. {test.notes[0]}"
     size = f"a difference of {decimal(test.estimate, digits)}"
     if isinstance(result, DatasetsComparison):
         size = f"a median difference of {decimal(test.estimate, digits)}"
@@ -98,30 +139,82 @@ def _two_models(result: Contest, test: TestResult, p: PValues) -> str:
     return sentence
 
 
-def _ranking(result: Contest, tests: Sequence[TestResult]) -> str:
-    leader, *rivals = result.best
-    scores = result.estimates[result.primary]
-    top = scores[leader]
-    if isnan(top.estimate):
-        return f"{capitalised(top.label)} is undefined for every model. See the notes."
-    value = decimal(
-        top.estimate, 2 if isinstance(result, DatasetsComparison) else digits_for([top])
+def _below_chance(result: Contest) -> list[str]:
+    below, n_models = result.below_chance, len(result.estimates[result.primary])
+    if len(below) == n_models:
+        return [f"{'Both' if n_models == 2 else 'All'} are below chance."]
+    return [f"{names(below)} {_is(below)} below chance."] if below else []
+
+
+def _other_metrics(result: Contest) -> list[str]:
+    """Every verdict on a metric that was named; on the others, only a loss by the winner."""
+    primary, sentences = on_primary(result), []
+    subjects = [str(test.a) for test in primary] if result.baseline else result.best[:1]
+    if len(primary) == 1 and (
+        result.baseline or primary[0].margin or primary[0].verdict != "worse"
+    ):
+        subjects = [str(primary[0].a)]
+    for subject in subjects:
+        labels: dict[tuple[str | None, str], list[str]] = defaultdict(list)
+        wins = any(t.verdict != "inconclusive" for t in primary if subject in (t.a, t.b))
+        if result.baseline and result.difference(subject, result.baseline).verdict == "worse":
+            wins = False
+        for metric, family in list(result._families.items())[1:]:
+            is_named = metric in result._gate.named_metrics
+            rivals = [result.baseline] if result.baseline else list(result.estimates[metric])
+            tests = [family.result(subject, each) for each in rivals if family.holds(subject, each)]
+            if not (is_named and len(primary) == 1):
+                tests = [t for t in tests if t.verdict == "worse" and (is_named or wins)]
+            if tests and tests[0].verdict is not None:
+                rivals = [str(test.b) for test in tests]
+                labels[tests[0].verdict, names(rivals)].append(tests[0].label)
+        sentences += [
+            f"On {names(its)}, {subject} is {_RELATIONS[str(verdict)]} {rivals}."
+            for (verdict, rivals), its in labels.items()
+        ]
+    return sentences[:_MOST_SENTENCES] + ["More are in the tables."] * (
+        len(sentences) > _MOST_SENTENCES
     )
-    opening = f"{leader} leads on {top.label} ({value})"
-    if isinstance(result, DatasetsComparison) and top.estimate > min(result.ranks.values()):
-        opening = f"The best mean rank loses a pairwise test. {leader} (mean rank {value}) leads"
-    if not rivals:
-        return f"{opening} and is better than each of the {len(scores) - 1} other models."
-    worse = [name for name in scores if name not in result.best]
-    sentence = f"{opening}, but {names(rivals)} {_is(rivals)} not shown to be worse."
-    leads = [result.difference(leader, name) for name in rivals]
-    sentence += _open_range(leads, f"Its lead in {tests[0].label}")
-    if len(worse) > 3:
-        return f"{sentence} The other {len(worse)} models are worse."
-    return sentence + (f" It is better than {names(worse)}." if worse else "")
 
 
-def _candidates(result: Contest, tests: Sequence[TestResult]) -> str:
+def _ranking(result: Contest) -> list[str]:
+    scores = result.estimates[result.primary]
+    if not result.best:
+        label = next(iter(scores.values())).label
+        return [f"{capitalised(label)} is undefined for every model. See the notes."]
+    leader, *contenders = result.best
+    top, by_rank = scores[leader], isinstance(result, DatasetsComparison)
+    value = decimal(top.estimate, 2 if by_rank else digits_for(scores.values()))
+    tied = [name for name in contenders if scores[name].estimate == top.estimate]
+    opening = f"{names([leader, *tied])} {'lead' if tied else 'leads'} on {top.label} ({value})"
+    if (
+        by_rank
+        and (first := min(scores, key=lambda name: scores[name].estimate)) not in result.best
+    ):
+        opening = (
+            f"{first} has the best mean rank, but another model is better in their own test. "
+            f"Of the rest, {opening}"
+        )
+    leads = {
+        n: result.difference(leader, n) for n in scores if n not in (leader, *result.undefined)
+    }
+    worse = [name for name, test in leads.items() if test.verdict == "better"]
+    if len(worse) == len(scores) - 1:
+        return [f"{opening} and is better than each of the {len(worse)} other models."]
+    sentences = [f"{opening}."]
+    if rivals := [name for name in contenders if name not in tied]:
+        sentences = [f"{opening}, but {names(rivals)} {_is(rivals)} not shown to be worse."]
+    sentences += _open_range([leads[name] for name in contenders])
+    if worse:
+        sentences.append(f"{leader} is better than {names(worse)}.")
+    if behind := [name for name in leads if name not in (*worse, *contenders)]:
+        sentences.append(f"{names(behind)} {_is(behind)} too far behind to be the best.")
+    if result.undefined:
+        sentences.append(f"{capitalised(top.label)} is undefined for {names(result.undefined)}.")
+    return sentences
+
+
+def _candidates(result: Contest, tests: Sequence[TestResult]) -> list[str]:
     by_verdict = defaultdict(list)
     for test in tests:
         by_verdict[test.verdict].append(str(test.a))
@@ -131,21 +224,20 @@ def _candidates(result: Contest, tests: Sequence[TestResult]) -> str:
         if verdict in by_verdict
     ]
     margin = "" if tests[0].margin is None else f", with a margin of {tests[0].margin:g}"
-    undecided = [test for test in tests if test.verdict == "inconclusive"]
-    return (
-        f"Against {result.baseline} on {tests[0].label}{margin}: {'; '.join(parts)}."
-        + _open_range(undecided, "An inconclusive difference")
-    )
+    return [
+        f"Against {result.baseline} on {tests[0].label}{margin}: {'; '.join(parts)}.",
+        *_open_range([test for test in tests if test.verdict == "inconclusive"]),
+    ]
 
 
-def _open_range(tests: Sequence[TestResult], subject: str) -> str:
-    tests = [test for test in tests if not isnan(test.low)]
+def _open_range(tests: Sequence[TestResult]) -> list[str]:
+    """One real interval that holds zero: that of the closest pair."""
+    tests = [test for test in tests if -inf < test.low <= 0 <= test.high < inf]
     if not tests:
-        return ""
-    digits = digits_for(tests)
-    low, high = min(test.low for test in tests), max(test.high for test in tests)
-    limits = f"{decimal(low, digits)} to {decimal(high, digits)}"
-    return f" {subject} could still be anywhere from {limits}."
+        return []
+    test = min(tests, key=lambda each: abs(each.estimate))
+    limits = _limits(test, digits_for([test]))
+    return [f"{test.a} minus {test.b} could still be anywhere from {limits}."]
 
 
 def _is(models: Sequence[str]) -> str:

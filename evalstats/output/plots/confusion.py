@@ -18,7 +18,7 @@ def plot_confusion(result: Evaluation, *, shares: str = "row", ax: Axes | None =
             "This plot is of one model; pass comparison.models[name], or use evalstats evaluate."
         )
     check_choice(shares, ("row", "column"), "choice of shares")
-    names = [wrapped(label, 16) for label in result.class_sizes]
+    names = [wrapped(label, 16) for label in result._data.as_written.classes]
     if len(names) > MAX_PLOTTED_CLASSES:
         raise InputError(
             f"{len(names):,} classes are too many to plot; the limit is {MAX_PLOTTED_CLASSES:,}."

@@ -1,0 +1,78 @@
+"""Testing the pairs of models on one metric, and finding those that could be the best."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from math import inf, isnan
+from typing import Any
+
+from evalstats.inference.adjust import level_for_best
+from evalstats.inference.finding import Finding
+from evalstats.inputs.options import Options
+from evalstats.inputs.rivals import pairs_of
+from evalstats.inputs.score_names import Direction, ask_direction, chance_level
+from evalstats.inputs.score_tables import ScoreTable
+from evalstats.results.family import Family, Pair
+from evalstats.results.gate import Gate
+from evalstats.support.words import counted
+
+PairTest = Callable[[Sequence[Pair], Options], Mapping[Pair, Finding]]
+
+
+def build_family(
+    test: PairTest,
+    merits: Mapping[str, float],
+    *,
+    baseline: str | None,
+    options: Options,
+    adjust: str,
+    direction: int,
+    context: Mapping[str, Any],
+    margin: float | None = None,
+) -> Family:
+    """`merits` ranks the models: the highest leads."""
+    pairs, both_ways = pairs_of(merits, baseline), options.towards("two-sided")
+    family = two_sided = Family(test(pairs, options), options, adjust, direction, context, margin)
+    if options != both_ways:
+        two_sided = Family(test(pairs, both_ways), both_ways, adjust, direction, context)
+        family = replace(family, two_sided=two_sided)
+    beaten = family.beaten() | two_sided.beaten()
+    return replace(family, best=_best(test, two_sided, merits, beaten) if direction else ())
+
+
+def _best(
+    test: PairTest, family: Family, merits: Mapping[str, float], beaten: set[str]
+) -> tuple[str, ...]:
+    """Those that neither a test against the leader, nor any verdict in the family, rules out."""
+    ranked = sorted((name for name in merits if not isnan(merits[name])), key=lambda n: -merits[n])
+    # Over data sets, the best mean rank can lose a pairwise test; the next in line then leads.
+    standing = [name for name in ranked if name not in beaten] or ranked[:1]
+    leaders = [name for name in standing if merits[name] == merits[standing[0]]]
+    pairs = [(a, b) for a in leaders for b in standing if b not in leaders]
+    findings = {
+        **family.findings,
+        **test([pair for pair in pairs if not family.holds(*pair)], family.options),
+    }
+    level = level_for_best(len(ranked), family.options.alpha, family.adjust)
+
+    def rules_out(leader: str, other: str) -> bool:
+        finding = findings.get((leader, other)) or findings[other, leader].swapped()
+        return finding.pvalue < level and family.direction * finding.estimate > 0
+
+    out = {other for leader, other in pairs if rules_out(leader, other)}
+    return tuple(name for name in standing if name not in out)
+
+
+def gate_for(
+    table: ScoreTable, direction: Direction, skipped: Mapping[str, int], unit: str
+) -> Gate:
+    """The gate for saved scores."""
+    word, means = direction.doubtful_word, table.scores.mean()
+    levels = map(chance_level, (table.label, *table.metric_names))
+    chance = next((level for level in levels if level is not None), -inf)
+    if table.scores.max(axis=None) > 1:
+        chance *= 100
+    return Gate(
+        below_chance=tuple(means.index[means < chance]),
+        skipped={name: counted(count, unit) for name, count in skipped.items() if count},
+        question=word and ask_direction(f"{word!r}, which is in every model's name"),
+    )

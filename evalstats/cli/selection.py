@@ -1,0 +1,54 @@
+"""--where: which rows of the files to use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalstats.cli.specs import name_and_value
+from evalstats.files.labels import likeness
+from evalstats.files.source import Source
+from evalstats.files.table import read_all
+from evalstats.files.text_column import TextColumn
+from evalstats.support.arrays import Flags
+from evalstats.support.errors import InputError, suggest
+from evalstats.support.words import listing
+
+
+@dataclass(frozen=True)
+class Condition:
+    column: str
+    value: str
+
+    def __str__(self) -> str:
+        return f"{self.column} is {self.value!r}"
+
+    def matches(self, column: TextColumn) -> Flags:
+        codes, texts = column.coded
+        alike = [i for i, text in enumerate(texts) if likeness(text) == likeness(self.value)]
+        if not alike:
+            raise InputError(
+                f"No row has {self.value!r} in {column.name}; {suggest(self.value, texts)}"
+            )
+        return np.isin(codes, [texts.index(self.value)] if self.value in texts else alike)
+
+
+def conditions(texts: Sequence[str] | None) -> list[Condition]:
+    return [Condition(*name_and_value(text, "--where", "COLUMN=VALUE")) for text in texts or ()]
+
+
+def matching_all(tests: Sequence[tuple[Condition, TextColumn]]) -> Flags:
+    rows: Flags = np.all([condition.matches(column) for condition, column in tests], axis=0)
+    if not rows.any():
+        wanted = listing((condition for condition, _ in tests), show=str)
+        raise InputError(f"No row of {tests[0][1].file} is one where {wanted}; all must hold.")
+    return rows
+
+
+def read_selected(source: Source, where: Sequence[Condition]) -> list[TextColumn]:
+    """Every column, in the rows that match."""
+    columns = read_all(source)
+    if not where:
+        return columns
+    rows = matching_all([(each, columns[source.require(each.column)]) for each in where])
+    return [column.take(rows) for column in columns]

@@ -1,0 +1,72 @@
+"""Quantiles, each put back into its distribution function before it is used.
+
+SciPy's inverses can be far off without warning: in 1.17, `betaincinv(9090, 1000, 0.025)` gives
+0.749 for 0.895. Its distribution functions are sound.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+# The relative error in a tail probability that an inverse may have and still be used.
+_TOLERANCE = 1e-9
+
+
+def beta_lower(a: Any, b: Any, tail: Any) -> Any:
+    """The point with probability `tail` below it; 0 where `a` is 0."""
+    a, b, empty = np.where(a > 0, a, 1.0), np.asarray(b, float), np.asarray(a) <= 0
+    point = _checked(special.betainc, (a, b), tail, special.betaincinv(a, b, tail), 1.0, True)
+    return np.where(empty, 0.0, point)
+
+
+def beta_upper(a: Any, b: Any, tail: Any) -> Any:
+    """The point with probability `tail` above it; 1 where `b` is 0."""
+    a, b, empty = np.asarray(a, float), np.where(b > 0, b, 1.0), np.asarray(b) <= 0
+    point = _checked(special.betaincc, (a, b), tail, special.betainccinv(a, b, tail), 1.0, False)
+    return np.where(empty, 1.0, point)
+
+
+@lru_cache(maxsize=1024)
+def critical_value(tail: float, df: float | None = None) -> float:
+    """The normal point, or with `df` Student's, with probability `tail` (at most 0.5) above it."""
+    if df is None:
+        return float(-special.ndtri(tail))
+    guess = -special.stdtrit(df, tail)
+    return float(_checked(lambda df, t: special.stdtr(df, -t), (df,), tail, guess, np.inf, False))
+
+
+def upper_tail(statistic: float, df: float | None = None) -> float:
+    return float(special.ndtr(-statistic) if df is None else special.stdtr(df, -statistic))
+
+
+def f_upper(df_above: float, df_below: float, tail: float) -> float:
+    guess = special.fdtri(df_above, df_below, 1 - tail)
+    return float(_checked(special.fdtrc, (df_above, df_below), tail, guess, np.inf, False))
+
+
+def _checked(
+    probability: Callable[..., Any],
+    shape: tuple[Any, ...],
+    tail: Any,
+    guess: Any,
+    largest: float,
+    rising: bool,
+) -> Any:
+    """`guess` where it solves `probability(*shape, x) = tail`, and elsewhere the true root."""
+    wrong = ~(np.abs(probability(*shape, guess) - tail) <= _TOLERANCE * tail)
+    if not wrong.any():
+        return guess
+    *shape_left, tail_left = (np.broadcast_to(each, wrong.shape)[wrong] for each in (*shape, tail))
+    # Positive floats sort as their bits do, so halving those ends at the last digit in 63 steps.
+    low = np.zeros(len(tail_left), np.int64)
+    high = np.full(len(tail_left), largest).view(np.int64)
+    while (high - low > 1).any():
+        middle = low + (high - low) // 2
+        short = (probability(*shape_left, middle.view(np.float64)) < tail_left) == rising
+        low, high = np.where(short, middle, low), np.where(short, high, middle)
+    points = np.array(guess, np.float64)
+    points[wrong] = (low if rising else high).view(np.float64)
+    return points

@@ -1,0 +1,157 @@
+"""A release gate passes only on evidence."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import scored
+
+import evalstats as es
+from evalstats.cli import delivery
+
+KFOLD, BETTER = "--design kfold --n-splits 5", "--baseline old --require better"
+COUNTS = "--truth truth --count n --pred old --pred new"
+SPAM = "--positive spam --baseline old --require non-inferior"
+OLD = np.array([0.91, 0.93, 0.92, 0.95, 0.90])
+NEW = OLD + np.array([0.03, 0.032, 0.029, 0.031, 0.033])
+LOWER_RECALL = """truth,old,new,n
+spam,spam,spam,160
+spam,spam,ham,30
+spam,ham,ham,10
+ham,ham,ham,150
+ham,spam,ham,45
+ham,spam,spam,4
+ham,ham,{},1
+"""
+
+
+def save(**columns):
+    pd.DataFrame(columns).to_csv("t.csv", index=False)
+
+
+def test_there_must_be_a_candidate(run):
+    save(model="old", fold=range(5), accuracy=OLD)
+    assert "no model but the baseline" in run("runs t.csv", KFOLD, BETTER).refusal
+    for others in ({}, {"third": NEW}):
+        save(fold=range(5), old=OLD, new="failed", **others)
+        assert "'new' holds text" in run("runs t.csv", KFOLD, BETTER).refusal
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ("--metric accuracy --margin 0.03", 0),
+        ("--metric accuracy,recall --margin accuracy=0.03 --margin recall=0.01", 1),
+        ("--metric accuracy,recall --margin accuracy=0.03 --margin recall=0.3", 0),
+        ("--metric accuracy,recall --margin accuracy=0.03", 1),
+        ("--metric accuracy,specificity,prevalence --margin accuracy=0.03", 0),
+        ("--margin accuracy=0.03 --margin recall=0.01", 1),
+    ],
+)
+def test_every_named_metric_counts(run, options, status):
+    Path("t.csv").write_text(LOWER_RECALL.format("ham"))
+    outcome = run("compare t.csv", COUNTS, SPAM, options)
+    assert outcome.status == status and ("on recall" in outcome.err) == bool(status)
+
+
+def test_a_one_sided_test_cannot_hide_a_loss():
+    rows = [1, 1, 0, 0], {"old": [1, 1, 1, 0], "new": [1, 0, 0, 0]}
+    options = {"counts": [100, 20, 100, 100], "baseline": "old", "alternative": "greater"}
+    assert es.compare(*rows, metrics="accuracy", **options).meets("better")
+    assert not es.compare(*rows, metrics="accuracy,recall", **options).meets("better")
+
+
+def test_a_named_metric_without_a_value_does_not_pass():
+    rows = [1, 0, 0], {"old": [1, 1, 0], "new": [0, 0, 0]}
+    result = es.compare(*rows, counts=[5, 60, 100], baseline="old", metrics="accuracy,precision")
+    assert result.shortfalls("better") == ["new has no test on precision"]
+
+
+def test_one_stray_prediction_leaves_recall_as_it_is(run):
+    Path("t.csv").write_text(LOWER_RECALL.format("error"))
+    outcome = run("compare t.csv", COUNTS, SPAM, "--metric recall --margin 0.02")
+    assert outcome.status == 1 and "recall 0.800 against 0.950" in " ".join(outcome.out.split())
+
+
+def test_the_deciding_metric_is_not_guessed(run):
+    truth, new, old = scored(1, 300, (3, 1))
+    save(y=truth, old=old, new=new - 10)
+    command = "compare t.csv --truth y --score old --score new"
+    assert "name the metric" in run(command, "--threshold 0.5", BETTER).refusal
+    assert run(command, "--threshold 0.5 --metric auc", BETTER).status == 0
+    assert run(command, "--threshold 0.5 --metric recall", BETTER).status == 1
+    assert "new is worse than old" in " ".join(run(command, "--threshold 0.5").out.split())
+
+
+@pytest.mark.parametrize(
+    "metric", ["auc", "average_precision", "accuracy --threshold 1", "mcc --threshold 1"]
+)
+def test_a_model_below_chance_never_passes(run, metric):
+    truth, old, new = scored(1, 1000, (3, 1))
+    save(y=truth, old=old, new=new + 0.5)
+    outcome = run(
+        "compare t.csv --truth y --score old --score new --positive 0", BETTER, "--metric", metric
+    )
+    assert outcome.status == 1 and "Both are below chance" in " ".join(outcome.out.split())
+
+
+def test_saved_aucs_below_chance(run):
+    save(model=["old"] * 5 + ["new"] * 5, fold=[*range(5)] * 2, auc=np.r_[OLD, NEW] - 0.6)
+    assert "new is below chance" in run("runs t.csv", KFOLD, BETTER).err
+
+
+def test_a_candidate_that_skipped_rows(run):
+    rows = "truth,old,new,n\n1,1,1,130\n0,0,0,130\n1,1,,100\n0,0,,100\n1,0,1,20\n0,1,0,20\n"
+    Path("t.csv").write_text(rows)
+    command = f"compare t.csv {COUNTS} --metric accuracy --drop-missing"
+    assert "new has no output for 200 rows" in run(command, BETTER).refusal
+    summary = run(command, "--format summary").out
+    assert "200 of 500 rows" in summary and "new has no output for 200" in summary
+    Path("t.csv").write_text(rows.replace("1,1,,", "1,,1,").replace("0,0,,", ",0,,"))
+    assert run(command, BETTER).status == 0
+
+
+@pytest.mark.parametrize(
+    "command", [f"runs t.csv {KFOLD}", "runs t.csv --design seeds", "datasets t.csv"]
+)
+def test_a_candidate_that_skipped_runs(run, command):
+    save(old=OLD, new=np.where(np.arange(5) == 1, np.nan, NEW))
+    assert "new has no output for 1 r" in run(command, "--drop-missing", BETTER).refusal
+
+
+@pytest.mark.parametrize(
+    "names", ["old_loss new_loss", "old_hinge new_hinge", "drift_old drift_new"]
+)
+def test_a_direction_is_not_guessed(run, names):
+    old, new = names.split()
+    save(**{old: OLD, new: NEW})
+    gate = f"runs t.csv {KFOLD} --baseline {old} --require better"
+    assert "higher or lower" in run(gate).refusal
+    assert [run(gate, f"--{way}-is-better").status for way in ("lower", "higher")] == [1, 0]
+
+
+def test_five_by_two_folds_that_disagree(run):
+    save(old=0.8, new=[0.83, 0.831, 0.77, 0.771, 0.82, 0.821, 0.78, 0.781, 0.801, 0.802])
+    for method in ("", "--method alpaydin"):
+        outcome = run("runs t.csv --design 5x2cv", method, BETTER)
+        assert outcome.status == 1 and "new is inconclusive" in outcome.err
+
+
+def test_a_crash_is_not_a_verdict(run, monkeypatch):
+    save(old=OLD, new=NEW)
+    monkeypatch.setattr(delivery, "render", lambda *_: 1 / 0)
+    outcome = run("runs t.csv", KFOLD, BETTER)
+    assert outcome == (3, "", "evalstats: failed with ZeroDivisionError: division by zero\n")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_failed_write_is_not_a_verdict(run):
+    save(old=OLD, new=NEW)
+    assert run("runs t.csv", KFOLD, BETTER, "--format json --output /dev/full").status == 3
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "evalstats", "runs", "t.csv", *KFOLD.split()]
+        finished = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (finished.returncode, finished.stderr.count("\n")) == (3, 1)

@@ -1,0 +1,160 @@
+"""Saved scores: which way is better, and which column is what."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from helpers import triple
+from pytest import approx
+from sklearn.datasets import load_iris
+from sklearn.model_selection import KFold, cross_validate
+from sklearn.neighbors import KNeighborsClassifier
+
+import evalstats as es
+
+KFOLD, K = {"design": "kfold", "n_splits": 5}, "--design kfold --n-splits 5"
+WIDE = pd.DataFrame(
+    {
+        "A": [0.91, 0.93, 0.92, 0.95, 0.9],
+        "B": [0.86, 0.88, 0.89, 0.9, 0.85],
+        "C": [0.8, 0.82, 0.78, 0.81, 0.79],
+    }
+)
+LONG = WIDE.assign(fold=range(5)).melt("fold", var_name="model", value_name="acc")
+EXPECTED = triple(es.compare_runs(WIDE, **KFOLD).difference("A", "B"))
+
+
+@pytest.mark.parametrize(
+    "name", ["acc", "eval/Top-1 Accuracy (%)", "test_f1_macro", "ROC-AUC", "neg_log_loss"]
+)
+def test_a_known_gain_needs_no_direction(name):
+    result = es.compare_runs(LONG.rename(columns={"acc": name}), **KFOLD)
+    assert result.best[0] == "A" and "taken as better" not in result.summary()
+    with pytest.raises(es.InputError, match="higher is better"):
+        es.compare_runs(LONG.rename(columns={"acc": name}), **KFOLD, greater_is_better=False)
+
+
+@pytest.mark.parametrize(
+    "name", ["mn_log_loss", "hamming", "1 - accuracy", "accuracy_drop", "crps"]
+)
+def test_any_other_name_is_asked_about(name):
+    tidy = LONG.rename(columns={"acc": ".estimate"}).assign(**{".metric": name})
+    for table in (LONG.rename(columns={"acc": name}), tidy):
+        with pytest.raises(es.InputError, match="higher or lower better"):
+            es.compare_runs(table, **KFOLD)
+        assert es.compare_runs(table, **KFOLD, greater_is_better=False).best == ("C",)
+
+
+def test_the_headline_says_when_higher_was_assumed():
+    assert "higher is taken as better" in es.compare_runs(WIDE, **KFOLD).summary()
+    assert "taken as" not in es.compare_runs(WIDE, **KFOLD, greater_is_better=True).summary()
+
+
+def test_a_selected_metric_still_sets_the_direction(run):
+    pd.concat([LONG.assign(what=name) for name in ("accuracy", "rmse")]).rename(
+        columns={"acc": "value"}
+    ).to_csv("t.csv", index=False)
+    assert "--where what=" in run("runs t.csv", K).refusal
+    assert run("runs t.csv --format json --where what=accuracy", K).json["best"] == ["A"]
+    assert "'rmse'" in run("runs t.csv --where what=rmse", K).refusal
+
+
+@pytest.mark.parametrize("name", ["benchmark", "run", "cv", "task", "index"])
+def test_no_model_is_dropped_for_its_name(name):
+    table = WIDE.rename(columns={"A": name})
+    for scores in (table, table.to_dict("list")):
+        assert es.compare_runs(scores, **KFOLD).best == (name,)
+
+
+@pytest.mark.parametrize("pattern", ["{}~{}", "{}_{}"])
+def test_columns_of_several_metrics(run, pattern):
+    glm, knn = np.array([[0.81, 0.84, 0.79, 0.83, 0.80], [0.80, 0.82, 0.80, 0.81, 0.81]])
+    columns = {"Resample": [f"Fold{i}" for i in range(5)]}
+    for model, accuracy in (("glm", glm), ("knn", knn)):
+        columns |= {
+            pattern.format(model, "Accuracy"): accuracy,
+            pattern.format(model, "Kappa"): 2 * accuracy - 1,
+        }
+    pd.DataFrame(columns).to_csv("t.csv", index=False)
+    assert "'Accuracy' and 'Kappa'" in run("runs t.csv", K).refusal
+    (test,) = run("runs t.csv --score accuracy --format json", K).json["differences"]
+    assert (test["a"], test["pvalue"]) == ("glm", approx(0.587, abs=5e-4))
+
+
+def test_models_of_a_long_file_are_not_its_header(run):
+    LONG.to_csv("t.csv", index=False)
+    (test,) = run("runs t.csv --model A --model B --format json", K).json["differences"]
+    assert (test["verdict"], test["pvalue"]) == ("better", approx(0.0016, abs=5e-5))
+
+
+def test_a_remark_is_not_a_key():
+    table = pd.DataFrame(
+        {
+            "model": np.repeat(["A", "B"], 9),
+            "task": np.tile(np.repeat(["d1", "d2", "d3"], 3), 2),
+            "fold": np.arange(18) % 3,
+            "acc": [0.9, 0.9, 0.5, *np.repeat([0.8, 0.7, 0.85, 0.7, 0.6], 3)],
+            "params": ["retry" if row in (2, 12) else None for row in range(18)],
+        }
+    )
+    assert dict(es.compare_datasets(table, dataset_column="task").ranks) == approx(
+        {"A": 4 / 3, "B": 5 / 3}
+    )
+
+
+@pytest.mark.parametrize("name", ["fold", "params.fold", "partition"])
+def test_folds_held_as_text_pair_the_rows(name):
+    table = LONG.astype({"fold": str}).rename(columns={"fold": name}).sample(frac=1, random_state=0)
+    assert triple(es.compare_runs(table, **KFOLD).difference("A", "B")) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        LONG.convert_dtypes(dtype_backend="pyarrow"),
+        WIDE.convert_dtypes(dtype_backend="pyarrow"),
+        LONG.pivot(index="fold", columns="model"),
+        LONG.set_index(["model", "fold"]).acc,
+        pa.Table.from_pandas(LONG),
+        pa.Table.from_pandas(WIDE),
+        WIDE.set_axis(pd.Index([0, 1, pd.NA, 3, 4], dtype="Int64")),
+    ],
+)
+def test_other_containers(scores):
+    assert triple(es.compare_runs(scores, **KFOLD).differences[0]) == EXPECTED
+
+
+def test_several_searches():
+    search = {"params": [{}], **{f"split{i}_test_score": [0.9] for i in range(5)}}
+    with pytest.raises(es.InputError, match="several searches"):
+        es.compare_runs({"a": search, "b": search}, **KFOLD)
+
+
+def test_results_from_different_folds():
+    def scores(seed):
+        folds = KFold(5, shuffle=True, random_state=seed)
+        return cross_validate(
+            KNeighborsClassifier(), *load_iris(return_X_y=True), cv=folds, return_indices=True
+        )
+
+    assert es.compare_runs({"a": scores(0), "b": scores(0)}, **KFOLD).differences[0].pvalue == 1
+    with pytest.raises(es.InputError, match="different folds"):
+        es.compare_runs({"a": scores(0), "b": scores(1)}, **KFOLD)
+
+
+@pytest.mark.parametrize(
+    "convert", [np.array, lambda values: [float(str(each)) for each in values]]
+)
+def test_float32_rounding_is_not_variance(convert):
+    old = WIDE.A.to_numpy(np.float32)
+    result = es.compare_runs({"new": convert(old + np.float32(0.03)), "old": convert(old)}, **KFOLD)
+    assert np.isnan(result.differences[0].pvalue)
+    assert (
+        "old scores lower than new by 0.03 in every run" in result.summary()
+        and "undefined" not in result.summary()
+    )
+
+
+def test_one_scale_for_all_models():
+    scores = {"a": [40, 95, 70, 99], "b": [150, 250, 200, 180]}
+    assert es.compare_runs(scores, design="seeds").models["a"].high > 100
