@@ -3,9 +3,6 @@
 Start with `evaluate` for one model and `compare` for several.
 """
 
-from evalstats.analysis.audit_claim import audit_claim
-from evalstats.analysis.audit_leaderboard import audit_leaderboard
-from evalstats.analysis.audit_scores import audit_scores
 from evalstats.analysis.compare import compare
 from evalstats.analysis.datasets import compare_datasets
 from evalstats.analysis.evaluate import evaluate, evaluate_confusion
@@ -22,13 +19,17 @@ from evalstats.analysis.named_tests import (
 from evalstats.analysis.plan import plan
 from evalstats.analysis.runs import compare_runs
 from evalstats.analysis.thresholds import choose_threshold
+from evalstats.audits.claim import audit_claim
+from evalstats.audits.leaderboard import audit_leaderboard
+from evalstats.audits.results import ClaimAudit, LeaderboardAudit, ScoresAudit
+from evalstats.audits.scores import audit_scores
 from evalstats.files.table import read_table
-from evalstats.output import presenter as _presenter
+from evalstats.metrics.custom import make_metric
+from evalstats.metrics.definition import Metric
 from evalstats.output.plots.confusion import plot_confusion
 from evalstats.output.plots.curves import plot_precision_recall, plot_roc
 from evalstats.output.plots.forest import plot_differences, plot_estimates
 from evalstats.output.plots.ranks import plot_ranks
-from evalstats.results.audits import ClaimAudit, LeaderboardAudit, ScoresAudit
 from evalstats.results.base import Result
 from evalstats.results.comparison import Comparison
 from evalstats.results.estimates import Estimate, TestResult
@@ -38,9 +39,6 @@ from evalstats.results.repeated import DatasetsComparison, RunsComparison
 from evalstats.support.errors import InputError
 from evalstats.support.version import __version__
 
-# Results come before output in the flow, so they are handed their renderer here.
-Result.presenter = _presenter
-
 __all__ = [
     "ClaimAudit",
     "Comparison",
@@ -49,6 +47,7 @@ __all__ = [
     "Evaluation",
     "InputError",
     "LeaderboardAudit",
+    "Metric",
     "OperatingPoint",
     "Plan",
     "Result",
@@ -74,6 +73,7 @@ __all__ = [
     "evaluate",
     "evaluate_confusion",
     "majority_test",
+    "make_metric",
     "mcnemar_test",
     "nir_test",
     "plan",

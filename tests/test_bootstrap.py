@@ -1,6 +1,5 @@
 """Resampling counts, checked against resampling rows."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -10,10 +9,9 @@ from pytest import approx
 from scipy import stats
 
 import evalstats as es
-from evalstats.counts.cells import count_cells
-from evalstats.counts.metrics import METRICS
-from evalstats.inference.resampling import effect_of_fixed_sizes
-from evalstats.inputs.validation import RawModel, validate
+from evalstats.engine.contrast import Contrast
+from evalstats.methods.resampling import Batch
+from evalstats.methods.smoothing import _Draws
 
 
 def mcc(truth, predicted, axis=-1):
@@ -105,9 +103,9 @@ def test_the_effect_of_fixed_class_sizes_matches_weights_on_rows():
     free = rng.exponential(size=(10_000, 200))
     fixed = 10 * free / (free @ true)[:, truth]
     precisions = [np.mean(w @ (true * called) / (w @ called)) for w in (fixed, free)]
-    cells = count_cells(validate(truth, {"a": RawModel(predicted)}), predicted)
-    metric = replace(METRICS["precision"], average="macro")
-    (effect,) = effect_of_fixed_sizes(cells, [metric], seed=0)
+    result = es.evaluate(truth, predicted, metrics="precision")
+    statistic = result._metrics["precision"].statistic(result._outputs)
+    (effect,) = _Draws(Batch([Contrast.of(statistic)]), 99, [0]).fixed.values()
     assert effect == approx(precisions[0] - precisions[1], rel=0.2)
 
 

@@ -280,3 +280,10 @@ def test_a_hidden_sheet_is_read_only_by_name(run):
         book.sheets["old"].sheet_state = "hidden"
     assert "hidden one ('old')" in run("compare t.xlsx", MODELS).refusal
     assert run("compare t.xlsx --sheet old", MODELS).json["differences"] == EXPECTED
+
+
+def test_a_key_of_two_columns(run):
+    rows = ROWS.assign(id=np.arange(40) % 20, task=np.arange(40) // 20)
+    save(t=rows[["id", "task", "y", "a"]], b=rows[["id", "task", "b"]][::-1])
+    assert "add --id task" in run("compare t.csv b.csv --id id --independent-rows", MODELS).refusal
+    assert run("compare t.csv b.csv --id id --id task", MODELS).json["differences"] == EXPECTED

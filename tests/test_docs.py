@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import evalstats as es
-from evalstats.counts.metrics import METRICS
+from evalstats.metrics.catalog import METRICS
 from evalstats.support import limits
 
 ROOT = Path(__file__).parents[1]

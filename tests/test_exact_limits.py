@@ -9,8 +9,8 @@ from pytest import approx
 from scipy import special, stats
 
 import evalstats as es
-from evalstats.inference import quantiles
-from evalstats.inference.binomial import clopper_pearson
+from evalstats.engine import quantiles
+from evalstats.methods.binomial import clopper_pearson
 
 
 def test_exactly_999_errors():
@@ -54,14 +54,12 @@ def every_limit():
 
 @pytest.mark.parametrize("fault", [lambda x: 0.8 * x, lambda x: np.nan * x])
 def test_no_limit_rests_on_an_inverse_being_right(monkeypatch, fault):
-    from evalstats.inference.melded import melded_lower_limit
 
     expected = every_limit()
     for name in ("betaincinv", "betainccinv", "stdtrit", "fdtri"):
         inverse = getattr(special, name)
         monkeypatch.setattr(special, name, lambda *args, f=inverse: fault(f(*args)))
     quantiles.critical_value.cache_clear()
-    melded_lower_limit.cache_clear()
     assert every_limit() == approx(expected, rel=1e-7)
 
 
@@ -88,3 +86,15 @@ def test_five_tied_wins_cannot_be_significant():
         result = es.compare_datasets({name: np.array(each, dtype) for name, each in scores.items()})
         assert result.difference("a", "b").pvalue == 0.0625
         assert "inf" not in str(result)
+
+
+@pytest.mark.parametrize(
+    ("wins", "losses", "verdict"), [(31, 15, "better"), (32, 18, "inconclusive")]
+)
+def test_equal_gaps_make_wilcoxon_a_sign_test(wins, losses, verdict):
+    gaps = np.repeat([0.01, -0.01], [wins, losses])
+    test = es.compare_datasets({"a": 0.5 + gaps, "b": 0.5 + 0 * gaps}).difference("a", "b")
+    assert (test.pvalue, test.verdict) == (
+        approx(stats.binomtest(wins, wins + losses).pvalue),
+        verdict,
+    )

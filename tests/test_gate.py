@@ -98,7 +98,22 @@ def test_a_model_below_chance_never_passes(run, metric):
     assert outcome.status == 1 and "Both are below chance" in " ".join(outcome.out.split())
 
 
+def test_labels_or_scores_below_chance_fail_any_gate():
+    truth, good, weak = scored(1, 400, (3, 1))
+    for new_labels, new_scores, metric in ((good < 1, good, "auc"), (good > 1, -good, "f1")):
+        labels, scores = {"old": weak > 1, "new": new_labels}, {"old": weak, "new": new_scores}
+        result = es.compare(truth, labels, scores, metrics=metric, baseline="old")
+        assert result.shortfalls("better") == ["new is below chance"]
+
+
+def test_blank_runs_count_wherever_they_come(run):
+    save(seed=range(5), old=OLD, new=[*NEW[:3], np.nan, np.nan])
+    assert "has no score for seed 3" in run("runs t.csv --design seeds", BETTER).refusal
+
+
 def test_saved_aucs_below_chance(run):
+    save(old_auc=OLD - 0.6, new_auc=NEW - 0.6)
+    assert "below chance" in run("runs t.csv", KFOLD, "--baseline old_auc --require better").err
     save(model=["old"] * 5 + ["new"] * 5, fold=[*range(5)] * 2, auc=np.r_[OLD, NEW] - 0.6)
     assert "new is below chance" in run("runs t.csv", KFOLD, BETTER).err
 
@@ -123,7 +138,16 @@ def test_a_candidate_that_skipped_runs(run, command):
 
 
 @pytest.mark.parametrize(
-    "names", ["old_loss new_loss", "old_hinge new_hinge", "drift_old drift_new"]
+    "names",
+    [
+        "old_loss new_loss",
+        "old_hinge new_hinge",
+        "drift_old drift_new",
+        "oldLoss newLoss",
+        "RMSEold RMSEnew",
+        "a_crps_mean b_crps_mean",
+        "a~crps b~crps",
+    ],
 )
 def test_a_direction_is_not_guessed(run, names):
     old, new = names.split()

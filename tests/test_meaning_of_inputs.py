@@ -185,3 +185,31 @@ def test_an_arrow_table_of_models():
     assert triple(es.compare(TRUTH, table, metrics="accuracy").differences[0]) == triple(
         es.mcnemar_test(TRUTH, A, B)
     )
+
+
+@pytest.mark.parametrize("threshold", [0.3, 0.45, 0.7])
+def test_a_confidence_beside_a_tuned_threshold(threshold):
+    truth, scores, _ = scored(1, 400, (3, 1), digits=6)
+    probability = expit(2 * scores - 3)
+    called = probability > threshold
+    confidence = np.where(called, probability, 1 - probability)
+    with pytest.raises(es.InputError, match="confidence"):
+        es.evaluate(truth, called, confidence)
+    result = es.evaluate(truth, called, confidence, score_type="confidence")
+    assert result["auc"].estimate == approx(roc_auc_score(truth, probability))
+
+
+@pytest.mark.parametrize("classes", [["low", "medium", "high"], ["a", "c", "b"]])
+def test_swapped_columns_show_in_imbalanced_data(classes):
+    shares = [0.7, 0.2, 0.1]
+    codes = np.random.default_rng(0).choice(3, 2000, p=shares)
+    scores = softmax(np.log(shares) + 0.3 * logits_for(codes, 3), axis=1)
+    with pytest.raises(es.InputError, match="labels="):
+        es.auc_ci(np.array(classes)[codes], scores)
+    assert es.auc_ci(np.sort(classes)[codes], scores).estimate > 0.8
+
+
+def test_a_stray_outside_the_listed_classes():
+    assert es.evaluate([0, 0, 1, 1], [0, 0, 1, "?"], labels=[0, 1])["f1"].estimate == approx(2 / 3)
+    with pytest.raises(es.InputError, match="differ only in case"):
+        es.evaluate(["a", "b", "b"], ["a", "b", "B"], labels=["a", "b"])

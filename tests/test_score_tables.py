@@ -35,11 +35,26 @@ def test_a_known_gain_needs_no_direction(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["mn_log_loss", "hamming", "1 - accuracy", "accuracy_drop", "crps"]
+    "name",
+    [
+        "mn_log_loss",
+        "hamming",
+        "1 - accuracy",
+        "test_1-acc",
+        "(1-accuracy)",
+        "accuracy_drop",
+        "crps",
+    ],
 )
 def test_any_other_name_is_asked_about(name):
     tidy = LONG.rename(columns={"acc": ".estimate"}).assign(**{".metric": name})
-    for table in (LONG.rename(columns={"acc": name}), tidy):
+    series = {model: WIDE[model].rename(name) for model in WIDE}
+    for table in (
+        LONG.rename(columns={"acc": name}),
+        tidy,
+        tidy.rename(columns={".metric": "eval_metric"}),
+        series,
+    ):
         with pytest.raises(es.InputError, match="higher or lower better"):
             es.compare_runs(table, **KFOLD)
         assert es.compare_runs(table, **KFOLD, greater_is_better=False).best == ("C",)
@@ -158,3 +173,8 @@ def test_float32_rounding_is_not_variance(convert):
 def test_one_scale_for_all_models():
     scores = {"a": [40, 95, 70, 99], "b": [150, 250, 200, 180]}
     assert es.compare_runs(scores, design="seeds").models["a"].high > 100
+
+
+def test_runs_with_names_of_their_own():
+    table = LONG.assign(Name=[f"run-{i}" for i in range(15)])
+    assert triple(es.compare_runs(table, **KFOLD).difference("A", "B")) == EXPECTED

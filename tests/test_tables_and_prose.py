@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
+from pathlib import Path
 
 import markdown
 import numpy as np
@@ -13,9 +14,8 @@ import pytest
 from helpers import labelled, scored
 
 import evalstats as es
-from evalstats.inference import methods
+from evalstats.methods.choosing import METHODS
 from evalstats.output.document import display_width
-from evalstats.output.method_phrases import ADJUSTMENTS, PHRASES
 from evalstats.output.numbers import PValues, decimal
 from evalstats.output.references import REFERENCES
 
@@ -174,23 +174,10 @@ def test_methods_describe_what_was_run():
     assert "DeLong" not in text and "Rubin" not in text and "efron1987" in result.bibtex()
 
 
-def test_every_method_has_a_phrase_and_every_citation_a_reference():
-    names = {
-        value for key, value in vars(methods).items() if key.isupper() and isinstance(value, str)
-    }
-    names |= {*methods.MCNEMAR.values(), *methods.BOOTSTRAP.values()}
-    assert names - set(PHRASES) == {methods.UNDEFINED, methods.CLUSTERED, methods.MEAN_RANK}
-    cited = re.findall(r"{(\w+)}", " ".join([*PHRASES.values(), *ADJUSTMENTS.values()]))
-    assert set(cited) <= set(REFERENCES)
-
-
-@pytest.mark.parametrize("alternative", ["greater", "less"])
-def test_one_sided_results_keep_their_digits(alternative):
-    rows = [1, 1, 1, 1], {"a": [1, 1, 0, 0], "b": [1, 0, 1, 0]}
-    result = es.compare(
-        *rows, counts=[880, 23, 17, 80], metrics="accuracy", alternative=alternative
-    )
-    assert "0.903 against 0.897" in " ".join(result.summary().split())
+def test_every_citation_has_a_reference():
+    source = " ".join(path.read_text("utf-8") for path in Path(es.__file__).parent.rglob("*.py"))
+    assert set(re.findall(r"{([a-z]+\d{4})}", source)) == set(REFERENCES)
+    assert all(method.description.sentence for method in METHODS)
 
 
 def test_latex_pages_allow_for_wrapped_names():

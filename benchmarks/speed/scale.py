@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 import evalstats as es
 from benchmarks.speed.measuring import alone, duration, labels, scores, seconds
@@ -41,6 +42,42 @@ def many_clusters():
 def many_models(options):
     truth, models = scores(10_000, 50)
     return seconds(lambda: es.compare(truth, y_score=models, threshold=1, **options), 1)
+
+
+def class_labels(n, n_classes, accuracies, cluster_size=1):
+    rng = np.random.default_rng(0)
+    truth, ease = (
+        rng.integers(n_classes, size=n),
+        np.repeat(rng.normal(size=n // cluster_size), cluster_size),
+    )
+    luck = (ndtr(0.6 * ease + 0.8 * rng.normal(size=n)) for _ in accuracies)
+    return truth, {
+        f"m{i}": np.where(each < p, truth, rng.integers(n_classes, size=n))
+        for i, (each, p) in enumerate(zip(luck, accuracies, strict=True))
+    }
+
+
+def classes_in_clusters():
+    rows, groups = class_labels(50_000, 100, (0.8, 0.79), 10), np.arange(50_000) // 10
+    return [seconds(lambda g=g: es.compare(*rows, groups=g), 1) for g in (groups, None)]
+
+
+def unequal_models():
+    truth, _ = scores(1_000)
+    rng = np.random.default_rng(1)
+    models = {i: rng.normal(size=1_000) + s * truth for i, s in enumerate(np.linspace(2.5, 1, 50))}
+    return seconds(lambda: es.compare(truth, y_score=models, threshold=1), 2)
+
+
+def right_or_wrong():
+    rng = np.random.default_rng(0)
+    correct = {i: rng.random(1_000) < p for i, p in enumerate(np.linspace(0.9, 0.6, 200))}
+    return seconds(lambda: es.compare(correct=correct), 2)
+
+
+def one_model_many_classes():
+    truth, models = class_labels(100_000, 10_000, [0.75])
+    return seconds(lambda: es.evaluate(truth, models["m0"]), 1)
 
 
 def label_types():
@@ -93,6 +130,12 @@ def rows():
     yield row(
         "The same, AUC and accuracy only", *alone(many_models, {"metrics": ["auc", "accuracy"]})
     )
+    yield row("50 models of unequal skill, 1,000 rows, default metrics", *alone(unequal_models))
+    yield row("200 models, right or wrong, 1,000 rows", *alone(right_or_wrong), "19,900 pairs")
+    (clustered, plain), memory = alone(classes_in_clusters)
+    work = "Two models, 50,000 rows, 100 classes, 5,000 clusters"
+    yield row(work, clustered, memory, f"{clustered / plain:.1f}x the time without clusters")
+    yield row("One model, 100,000 rows, 10,000 classes", *alone(one_model_many_classes))
     times, memory = alone(label_types)
     remark = "; ".join(f"{kind} {duration(time)}" for kind, time in list(times.items())[1:])
     yield row("Two models, 1 million integer labels", times["integers"], memory, remark)

@@ -1,18 +1,17 @@
 """Notes on what silently ruins an evaluation or a comparison."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import floor, log2
 
 import numpy as np
 
-from evalstats.counts.cells import Cells
-from evalstats.counts.metrics import Metric
-from evalstats.inference import methods
-from evalstats.inference.finding import Finding
 from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
+from evalstats.methods.inference import Inference
+from evalstats.metrics.definition import Metric, Outputs
 from evalstats.results.estimates import TestResult
-from evalstats.support.words import counted, decimal, listing
+from evalstats.results.family import Family
+from evalstats.support.words import capitalised, counted, decimal, listing
 
 _FEW_CLUSTERS = 20
 _MOST_NOTES_ON_PAIRS = 6
@@ -47,18 +46,16 @@ def on_test_set(
             )
     elif average not in (None, "binary") and not any(metric.uses_scores for metric in metrics):
         notes.append(f"average={average!r} is not used: no metric here is of one class.")
-    if data.n_groups is not None and data.n_groups < _FEW_CLUSTERS:
+    if data.design.n_groups is not None and data.design.n_groups < _FEW_CLUSTERS:
         notes.append(
-            f"There are only {data.n_groups} clusters; clustered intervals and tests are "
+            f"There are only {data.design.n_groups} clusters; clustered intervals and tests are "
             f"approximate with fewer than {_FEW_CLUSTERS}."
         )
     return notes
 
 
-def on_labels(
-    data: Predictions, name: str, cells: Cells, tests: Mapping[str, TestResult]
-) -> list[str]:
-    notes = [] if data.marks_only else on_classes(data, name, cells)
+def on_guessing(tests: Mapping[str, TestResult]) -> list[str]:
+    notes = []
     nir = tests.get("nir")
     if nir is not None and nir.nir is not None:
         rate = f"the No Information Rate ({decimal(nir.nir)})"
@@ -71,11 +68,13 @@ def on_labels(
     return notes
 
 
-def on_classes(data: Predictions, name: str, cells: Cells, which: int = 0) -> list[str]:
-    notes = []
-    totals, model = cells.totals[which], data.models[name]
-    if np.count_nonzero(totals.predicted) == 1 and np.count_nonzero(totals.true) > 1:
-        note = f"Every row is predicted to be {data.classes[int(totals.predicted.argmax())]!r}"
+def on_classes(outputs: Outputs) -> list[str]:
+    data, name, model, notes = outputs.data, outputs.name, outputs.model, []
+    if data.correct_only or model.labels is None:
+        return []
+    true, predicted = outputs.table.true[0], outputs.table.predicted[0]
+    if np.count_nonzero(predicted) == 1 and np.count_nonzero(true) > 1:
+        note = f"Every row is predicted to be {data.classes[int(predicted.argmax())]!r}"
         if model.threshold is not None and model.scores is not None:
             note += (
                 f": the threshold is {model.threshold:g}, and the scores run from "
@@ -84,7 +83,7 @@ def on_classes(data: Predictions, name: str, cells: Cells, which: int = 0) -> li
         notes.append(note + ".")
     if data.with_strays is not None:
         written = data.with_strays
-        sizes = np.bincount(written.labels_of(name), data.counts, len(written.classes))
+        sizes = np.bincount(written.labels_of(name), data.design.counts, len(written.classes))
         strays = [
             f"{written.classes[c]!r} ({counted(sizes[c], 'row')})"
             for c in np.flatnonzero(sizes[2:]) + 2
@@ -95,9 +94,7 @@ def on_classes(data: Predictions, name: str, cells: Cells, which: int = 0) -> li
                 "never true. Each such row counts as wrong: as a prediction of the other class."
             )
         return notes
-    absent = [
-        data.classes[code] for code in np.flatnonzero((totals.true == 0) & (totals.predicted > 0))
-    ]
+    absent = [data.classes[code] for code in np.flatnonzero((true == 0) & (predicted > 0))]
     if absent:
         notes.append(
             f"{listing(absent)} {'is' if len(absent) == 1 else 'are'} predicted but never true; "
@@ -106,23 +103,30 @@ def on_classes(data: Predictions, name: str, cells: Cells, which: int = 0) -> li
     return notes
 
 
-def on_scores(data: Predictions, metric: Metric, estimate: float) -> list[str]:
-    if metric.name != "auc" or not estimate < 0.5:
+def on_value(data: Predictions, metric: Metric, estimate: float) -> list[str]:
+    if (
+        metric.is_ordinal
+        and not data.order
+        and len(data.classes) > 2
+        and np.ptp(np.diff(data.classes))
+    ):
+        return ["The classes are taken as evenly spaced; list any that do not occur in labels=."]
+    if metric.chance is None or not estimate < metric.chance:
         return []
     meaning = "that class" if metric.is_averaged else repr(data.pos_label)
     return [
-        f"AUC is below 0.5, so the scores may be reversed: a higher score must mean {meaning}. "
-        "They were used as given."
+        f"{capitalised(metric.title)} is below {metric.chance:g}, so the scores may be reversed: a "
+        f"higher score must mean {meaning}. They were used as given."
     ]
 
 
-def on_disagreements(finding: Finding, options: Options) -> list[str]:
+def on_disagreements(inference: Inference, options: Options) -> list[str]:
     """Whether even a clean sweep of the discordant rows would fall short."""
-    if finding.discordant is None:
+    if inference.discordant is None:
         return []
     fewest = floor(log2(1 / options.tail)) + 1
-    n_discordant = sum(finding.discordant)
-    if n_discordant >= fewest or finding.pvalue < options.alpha:
+    n_discordant = sum(inference.discordant)
+    if n_discordant >= fewest or inference.pvalue < options.alpha:
         return []
     return [
         f"Too few disagreements to reach significance: just one of the two is right on "
@@ -130,14 +134,12 @@ def on_disagreements(finding: Finding, options: Options) -> list[str]:
     ]
 
 
-def on_pairs(differences: Sequence[TestResult]) -> list[str]:
+def on_pairs(families: Collection[Family]) -> list[str]:
     """The differences' own notes, the primary metric's first."""
-    several = len({each.metric for each in differences}) > 1
     notes = attributed(
-        (f"{each.a} vs {each.b}" + (f" ({each.label})" if several else ""), each.notes)
-        for each in differences
-        # Each model's own notes already say why a metric is undefined.
-        if each.method != methods.UNDEFINED
+        (f"{a} vs {b}" + (f" ({family.context['label']})" if len(families) > 1 else ""), its_notes)
+        for family in families
+        for (a, b), its_notes in family.noted_pairs()
     )
     if len(notes) > _MOST_NOTES_ON_PAIRS + 1:
         rest = len(notes) - _MOST_NOTES_ON_PAIRS

@@ -6,47 +6,65 @@ from functools import partial
 from typing import Any
 
 from evalstats.analysis import cautions
-from evalstats.analysis.choices import Choice, Methods, MetricNames, applies, choose
-from evalstats.analysis.differences import PairTests
+from evalstats.analysis.choices import Methods, MetricNames, choose_methods, choose_metrics
 from evalstats.analysis.families import build_family
-from evalstats.analysis.models import ScoreStatistics, assess, context
-from evalstats.counts.metrics import canonical_name
-from evalstats.inference.omnibus import equal_accuracies, equal_aucs
-from evalstats.inputs.options import Options, Rng, check_adjustment, check_options
+from evalstats.analysis.study import Study
+from evalstats.inputs.models import by_model, check_baseline, check_margin, pairs_of, raw_models
+from evalstats.inputs.options import (
+    Adjustment,
+    Alternative,
+    Average,
+    Options,
+    Rng,
+    check_adjustment,
+    check_options,
+)
 from evalstats.inputs.predictions import Predictions
-from evalstats.inputs.rivals import by_model, check_baseline, check_margin, raw_models
 from evalstats.inputs.scores import ScoreType
-from evalstats.inputs.validation import RawModel, check_marks_alone, validate, validate_marks
+from evalstats.inputs.validation import (
+    RawModel,
+    Rows,
+    check_correct_alone,
+    validate,
+    validate_correct,
+)
+from evalstats.methods.adjust import resamples_needed
+from evalstats.methods.choosing import method_for
+from evalstats.methods.omnibus import all_equal
+from evalstats.metrics.definition import Metric
+from evalstats.metrics.lookup import match_name
 from evalstats.results.base import Named
 from evalstats.results.comparison import Comparison
-from evalstats.results.estimates import TestResult
+from evalstats.results.estimates import TestResult, context
 from evalstats.results.evaluation import Evaluation
 from evalstats.results.gate import Gate
-from evalstats.support.arrays import Column
-from evalstats.support.errors import InputError, check_choice
-from evalstats.support.progress import track
+from evalstats.support.arrays import ByModel, Column, Label
+from evalstats.support.docstrings import documented
+from evalstats.support.errors import InputError, suggest
+from evalstats.support.limits import MAX_RESAMPLES, MAX_TOTAL_RESAMPLES
 from evalstats.support.words import capitalised, counted, listing
 
 
+@documented
 def compare(
-    y_true: Column = None,
-    y_pred: Mapping[Any, Column] | None = None,
-    y_score: Mapping[Any, Column] | None = None,
+    y_true: Column | None = None,
+    y_pred: ByModel | None = None,
+    y_score: ByModel | None = None,
     *,
-    correct: Mapping[Any, Column] | None = None,
+    correct: ByModel | None = None,
     threshold: float | Mapping[Any, float] | None = None,
     score_type: ScoreType | Mapping[Any, ScoreType] | None = None,
     metrics: MetricNames = None,
-    baseline: Any = None,
+    baseline: Label | None = None,
     margin: float | Mapping[str, float] | None = None,
-    adjust: str | None = "holm",
-    pos_label: Any = None,
+    adjust: Adjustment | None = "holm",
+    pos_label: Label | None = None,
     labels: Column | None = None,
-    average: str | None = None,
+    average: Average | None = None,
     beta: float | None = None,
     method: Methods = None,
     confidence_level: float = 0.95,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
     n_resamples: int | None = None,
     rng: Rng = 0,
     groups: Column | None = None,
@@ -55,100 +73,164 @@ def compare(
 ) -> Comparison:
     """Test whether models differ on the same rows, and by how much.
 
-    `y_pred`, `y_score` and `correct` are dicts by model, with values as in `evaluate`. All pairs
-    are compared, or each model with `baseline`. The first metric decides the verdict: by default
-    AUC if all models have scores, and otherwise accuracy. `margin` is the largest loss that does
-    not matter, and adds the verdicts "equivalent" and "non-inferior".
+    The first metric decides the verdict: by default AUC if all models have scores, and otherwise
+    accuracy. `alternative` applies to the differences.
 
+    Parameters
+    ----------
+    {y_true}
+    y_pred, y_score, correct : dict or DataFrame, optional
+        Each model's predicted classes, scores, or right and wrong rows, as in `evaluate`.
+    threshold : float or dict by model, optional
+        Makes labels from scores: positive at or above it. Labels that are given win.
+    {score_type, metrics, baseline}
+    margin : float or dict by metric, optional
+        The largest loss that does not matter. It adds the verdicts "equivalent" and "non-inferior".
+    {adjust, pos_label, labels, average, beta, method}
+    {confidence_level, alternative, n_resamples, rng, groups, counts, drop_missing}
+
+    Returns
+    -------
+    Comparison
+        With `models`, `differences`, `best`, `difference(a, b)` and `meets(verdict)`.
+
+    References
+    ----------
+    McNemar (1947), Psychometrika 12, 153-157.
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
+    Holm (1979), Scandinavian Journal of Statistics 6, 65-70.
+
+    Examples
+    --------
     >>> truth = [0, 1] * 20
     >>> result = compare(truth, {"new": truth, "old": [0] * 20 + truth[20:]})
     >>> result.difference("new", "old").verdict  # right on all 10 rows where they differ
     'better'
     """
     options = check_options(confidence_level, alternative, n_resamples, rng)
-    adjust = check_adjustment(adjust)
-    rows: dict[str, Any] = {"groups": groups, "counts": counts, "drop_missing": drop_missing}
+    rows = Rows(pos_label, labels, groups, counts, drop_missing)
     if correct is None:
-        raw = _two_or_more(raw_models(y_pred, y_score, threshold, score_type))
-        data = validate(y_true, raw, pos_label=pos_label, labels=labels, average=average, **rows)
+        raw = raw_models(y_pred, y_score, threshold, score_type)
+        data = validate(y_true, _two_or_more(raw), rows, average)
     else:
-        check_marks_alone(y_true, y_pred, y_score, threshold, score_type, pos_label, labels)
-        marks = by_model(correct, "correct").items()
-        raw = {name: RawModel(each, labels_name=f"correct[{name!r}]") for name, each in marks}
-        data = validate_marks(_two_or_more(raw), **rows)
-    baseline = check_baseline(baseline, data.models)
-    choices = choose(data, metrics, method, average, beta, differences=True)
-    primary = choices[0].metric
-    if primary.direction == 0:
+        check_correct_alone(y_true, y_pred, y_score, threshold, score_type, pos_label, labels)
+        columns = by_model(correct, "correct").items()
+        raw = {name: RawModel(each, labels_name=f"correct[{name!r}]") for name, each in columns}
+        data = validate_correct(_two_or_more(raw), rows)
+    chosen = choose_metrics(data, metrics, average, beta)
+    if chosen[0].direction == 0:
         raise InputError(
-            f"{capitalised(primary.label)} is neither good nor bad, so it cannot decide a "
+            f"{capitalised(chosen[0].label)} is neither good nor bad, so it cannot decide a "
             "verdict; put another metric first."
         )
-    margins = _margins(margin, choices, options)
-    tests = PairTests(data, adjust)
-    tests.check_workload(choices, baseline, options)
+    margins = _margins(margin, chosen, options)
+    named = [
+        m.name
+        for m in chosen
+        if metrics is not None or (isinstance(margin, Mapping) and m.name in margins)
+    ]
+    study = Study(data, chosen, choose_methods(method, chosen))
+    comparison = _compared(
+        study,
+        options,
+        check_baseline(baseline, data.models),
+        check_adjustment(adjust),
+        margins,
+        named,
+        metrics is None,
+    )
+    return comparison.with_notes(*cautions.on_test_set(data, chosen, pos_label, average))
 
-    two_sided = options.towards("two-sided")
-    models = {}
-    for name in track(data.models, "Evaluating models"):
-        models[name], tests.statistics[name] = assess(data, name, choices, two_sided)
+
+def _compared(
+    study: Study,
+    options: Options,
+    baseline: str | None,
+    adjust: str,
+    margins: Mapping[str, float | None],
+    named: Sequence[str],
+    by_default: bool,
+) -> Comparison:
+    data, two_sided = study.data, options.towards("two-sided")
+    n_pairs = max(len(pairs_of(data.models, baseline)), len(data.models) - 1)
+    if n_pairs > 1:
+        options = replace(options, most_resamples=resamples_needed(n_pairs, options.alpha, adjust))
+    _check_workload(study, n_pairs, options)
+    models = study.evaluations(two_sided)
     families = {
-        metric.name: build_family(
-            partial(tests.test, choice, choices, baseline),
+        key: build_family(
+            partial(study.test, key),
             {
-                name: metric.direction * model[metric.name].estimate
-                for name, model in models.items()
-                if metric.name in model
+                name: metric.direction * models[name][key].estimate
+                for name in study.models_with(key)
             },
             baseline=baseline,
             options=options,
             adjust=adjust,
             direction=metric.direction,
             context=context(data, metric),
-            margin=margins.get(metric.name),
+            margin=margins.get(key),
         )
-        for choice, metric in ((each, each.metric) for each in choices)
+        for key, metric in study.metrics.items()
     }
-    named = [
-        *(families if metrics is not None else ()),
-        *(margins if isinstance(margin, Mapping) else ()),
-    ]
-    omnibus = _omnibus_tests(data, choices, tests.statistics, two_sided)
-    comparison = Comparison(
+    omnibus = {
+        key: TestResult.of(inference, two_sided, **context(data, metric), question="omnibus")
+        for key, metric in study.metrics.items()
+        if len(study.models_with(key)) == len(models)
+        and (inference := all_equal([each[key] for each in study.statistics.values()]))
+    }
+    notes = _on_missing_outputs(study)
+    notes += cautions.attributed((name, model.notes) for name, model in models.items())
+    notes += cautions.on_pairs(families.values())
+    most = max(each.n_resamples or 0 for f in families.values() for each in f.inferences.values())
+    if most > options.n_resamples:
+        notes.append(
+            f"Differences with very small p-values used up to {most:,} resamples, so that the "
+            "number of resamples cannot block significance after adjustment."
+        )
+    return Comparison(
         models=Named(models, "model"),
         baseline=baseline,
         adjust=adjust,
         confidence_level=options.confidence_level,
         alternative=options.alternative,
-        omnibus=omnibus.get(primary.name),
+        omnibus=omnibus.get(next(iter(families))),
         omnibus_tests=Named(omnibus, "omnibus test for"),
-        notes=(),
+        notes=tuple(notes),
         _families=families,
-        _gate=_gate(data, models, tuple(dict.fromkeys(named)), metrics is None),
+        _gate=_gate(data, models, tuple(named), by_default),
         _data=data,
     )
-    notes = cautions.on_test_set(data, [choice.metric for choice in choices], pos_label, average)
-    notes += _on_missing_outputs(data, choices)
-    notes += cautions.attributed((name, model.notes) for name, model in models.items())
-    notes += _on_differences(comparison, options)
-    return replace(comparison, notes=tuple(notes))
+
+
+def _check_workload(study: Study, n_pairs: int, options: Options) -> None:
+    each = max(options.n_resamples, options.most_resamples)
+    if each <= MAX_RESAMPLES and n_pairs * each <= MAX_TOTAL_RESAMPLES:
+        return
+    for key, metric in study.metrics.items():
+        names = study.models_with(key)
+        if method_for(study.difference((names[0], names[-1]), key), study.methods[key]).resamples:
+            raise InputError(
+                f"Testing {metric.label} on {n_pairs:,} pairs of models could take {each:,} "
+                f"resamples a pair; the limits are {MAX_RESAMPLES:,} a pair and "
+                f"{MAX_TOTAL_RESAMPLES:,} in all. Name a baseline= (--baseline), or keep to "
+                "metrics= (--metric) that need no resampling, such as accuracy and AUC."
+            )
 
 
 def _gate(
     data: Predictions, models: Mapping[str, Evaluation], named: tuple[str, ...], by_default: bool
 ) -> Gate:
-    question = None
-    if by_default and all(
-        each.scores is not None and each.labels is not None and not each.labels_are_implied
-        for each in data.models.values()
-    ):
+    question, outputs = None, data.models.values()
+    given_labels = any(each.labels is not None and not each.labels_are_implied for each in outputs)
+    if by_default and given_labels and all(each.scores is not None for each in outputs):
         question = (
-            "The models have both scores and labels, so AUC or a metric of the labels could "
-            "decide; name the metric with metrics= (--metric)."
+            "There are both scores and labels, so AUC or a metric of the labels could decide; "
+            "name the metric with metrics= (--metric)."
         )
     return Gate(
         named,
-        tuple(name for name, model in models.items() if model.is_below_chance),
+        tuple(name for name, model in models.items() if model.below_chance),
         {n: counted(m.n_skipped, "row") for n, m in data.models.items() if m.n_skipped},
         question,
     )
@@ -164,56 +246,27 @@ def _two_or_more(models: dict[str, RawModel]) -> dict[str, RawModel]:
     return models
 
 
-def _margins(margin: Any, choices: Sequence[Choice], options: Options) -> dict[str, float | None]:
-    names = [choice.metric.name for choice in choices]
+def _margins(margin: Any, metrics: Sequence[Metric], options: Options) -> dict[str, float | None]:
+    spans = {metric.name: max(metric.bounds[1] - max(metric.bounds[0], 0), 1) for metric in metrics}
     if not isinstance(margin, Mapping):
-        return dict.fromkeys(names, check_margin(margin, options, 1))
-    margins = {canonical_name(key): check_margin(each, options, 1) for key, each in margin.items()}
-    for name in margins:
-        check_choice(name, names, "metric in margin:")
+        check_margin(margin, options, spans[metrics[0].name])
+        return {name: margin for name in spans if margin is not None and margin < spans[name]}
+    margins = {}
+    for written, each in margin.items():
+        if (name := match_name(written, spans)) is None:
+            raise InputError(f"Unknown metric in margin: {written!r}; {suggest(written, spans)}")
+        margins[name] = check_margin(each, options, spans[name])
     return margins
 
 
-def _omnibus_tests(
-    data: Predictions,
-    choices: Sequence[Choice],
-    statistics: Mapping[str, ScoreStatistics],
-    options: Options,
-) -> dict[str, TestResult]:
-    tests = {}
-    for metric in (choice.metric for choice in choices):
-        finding = None
-        if not all(applies(metric, model) for model in data.models.values()):
-            continue
-        if metric.name in ("accuracy", "error_rate"):
-            finding = equal_accuracies(data)
-        elif metric.name == "auc":
-            finding = equal_aucs([each["auc"] for each in statistics.values()])
-        if finding is not None:
-            shared = context(data, metric)
-            tests[metric.name] = TestResult.of(finding, options, **shared, question="omnibus")
-    return tests
-
-
-def _on_missing_outputs(data: Predictions, choices: Sequence[Choice]) -> list[str]:
+def _on_missing_outputs(study: Study) -> list[str]:
     remedies = {
         False: "There are no labels, so no label metrics; add labels or a threshold to get them.",
-        True: "There are no scores, so no AUC or average precision.",
+        True: "There are no scores, so no metrics of scores, such as AUC.",
     }
     return cautions.attributed(
-        (name, [remedies[choice.metric.uses_scores]])
-        for name, model in data.models.items()
-        for choice in choices
-        if not applies(choice.metric, model)
+        (name, [remedies[metric.uses_scores]])
+        for name, found in study.statistics.items()
+        for key, metric in study.metrics.items()
+        if key not in found
     )
-
-
-def _on_differences(comparison: Comparison, options: Options) -> list[str]:
-    notes = cautions.on_pairs(comparison.differences)
-    most = max(each.n_resamples or 0 for each in comparison.differences)
-    if most > options.n_resamples:
-        notes.append(
-            f"Differences with very small p-values used {most:,} resamples, so that the number of "
-            "resamples cannot block significance after adjustment."
-        )
-    return notes

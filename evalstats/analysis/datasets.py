@@ -2,36 +2,42 @@
 
 from collections.abc import Sequence
 from math import floor, log2, nan
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evalstats.analysis import cautions
 from evalstats.analysis.families import build_family, gate_for
-from evalstats.inference import methods
-from evalstats.inference.finding import Finding
-from evalstats.inference.rank_tests import friedman, wilcoxon
-from evalstats.inputs.options import Options, check_adjustment, check_options
-from evalstats.inputs.rivals import check_baseline
-from evalstats.inputs.score_checks import check_table, direction_of, refuse_unlike_rows
-from evalstats.inputs.score_tables import ScoreTable, read_score_table
+from evalstats.inputs.models import check_baseline
+from evalstats.inputs.options import (
+    Adjustment,
+    Options,
+    check_adjustment,
+    check_options,
+)
+from evalstats.inputs.saved.checks import check_table, direction_of, refuse_unlike_rows
+from evalstats.inputs.saved.tables import SavedTable, read_saved_table
+from evalstats.methods.inference import Inference
+from evalstats.methods.rank_tests import MEAN_RANK, friedman, wilcoxon
 from evalstats.results.base import Named
 from evalstats.results.estimates import Estimate, TestResult
 from evalstats.results.family import Family, Pair
 from evalstats.results.repeated import DatasetsComparison
+from evalstats.support.arrays import ByModel, Column, Label
+from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError
 from evalstats.support.limits import MAX_DATASETS
 from evalstats.support.progress import track
 from evalstats.support.words import counted, listing
 
 
+@documented
 def compare_datasets(
-    scores: Any,
+    scores: ByModel | Column,
     *,
     greater_is_better: bool | None = None,
-    baseline: Any = None,
-    adjust: str | None = "holm",
+    baseline: Label | None = None,
+    adjust: Adjustment | None = "holm",
     confidence_level: float = 0.95,
     models: Sequence[str] | None = None,
     dataset_column: str | None = None,
@@ -39,17 +45,34 @@ def compare_datasets(
     score_column: str | None = None,
     drop_missing: bool = False,
 ) -> DatasetsComparison:
-    """Friedman's test, mean ranks, and pairwise Wilcoxon tests over data sets (Demsar 2006).
+    """Friedman's test, mean ranks, and pairwise Wilcoxon tests over data sets.
 
-    `scores` is wide (a row a data set, a column a model) or long (a row for each of both). Several
-    rows for one data set are averaged. A difference is the Hodges-Lehmann median over data sets.
+    Parameters
+    ----------
+    scores : dict, DataFrame or array-like
+        Wide (a row a data set, a column a model) or long. A data set's rows are averaged.
+    {greater_is_better, baseline, adjust, confidence_level, models}
+    dataset_column : str, optional
+        The column of data sets' names.
+    {model_column, score_column, drop_missing}
 
+    Returns
+    -------
+    DatasetsComparison
+        With `ranks`, `omnibus` and `differences`, which are Hodges-Lehmann medians.
+
+    References
+    ----------
+    Demšar (2006), Journal of Machine Learning Research 7, 1-30.
+
+    Examples
+    --------
     >>> result = compare_datasets({"a": [0.9, 0.8, 0.7], "b": [0.8, 0.7, 0.75]})
     >>> round(result.ranks["a"], 2)
     1.33
     """
     options, adjust = check_options(confidence_level), check_adjustment(adjust)
-    table = read_score_table(
+    table = read_saved_table(
         scores,
         models=models,
         model_column=model_column,
@@ -64,7 +87,7 @@ def compare_datasets(
     shared = {"metric": table.label, "label": table.label, "n": len(means)}
     columns = {name: values.to_numpy() for name, values in means.items()}
 
-    def test(pairs: Sequence[Pair], options: Options) -> dict[Pair, Finding]:
+    def test(pairs: Sequence[Pair], options: Options) -> dict[Pair, Inference]:
         return {
             (a, b): wilcoxon(columns[a], columns[b], resolution, options)
             for a, b in track(pairs, "Comparing pairs")
@@ -83,11 +106,11 @@ def compare_datasets(
     )
     ranks = {name: -merits[name] for name in sorted(merits, key=lambda name: -merits[name])}
     as_rank = shared | {"metric": "mean_rank", "label": "mean rank"}
-    notes += _on_too_few(len(means), 1 if adjust == "none" else len(tested.findings), tested)
+    notes += _on_too_few(len(means), 1 if adjust == "none" else len(tested.inferences), tested)
     return DatasetsComparison(
         models=Named(
             {
-                name: Estimate.of(Finding(rank, nan, nan, methods.MEAN_RANK), options, **as_rank)
+                name: Estimate.of(Inference(rank, nan, nan, MEAN_RANK), options, **as_rank)
                 for name, rank in ranks.items()
             },
             "model",
@@ -101,14 +124,14 @@ def compare_datasets(
         confidence_level=options.confidence_level,
         alternative=options.alternative,
         omnibus=TestResult.of(omnibus, options, **shared, question="omnibus"),
-        notes=(*notes, *cautions.on_pairs([tested.result(*pair) for pair in tested.findings])),
+        notes=(*notes, *cautions.on_pairs([tested])),
         _gate=gate_for(table, direction, table.scores.isna().sum(), "row"),
         _families={table.label: tested},
     )
 
 
 def _one_row_each(
-    table: ScoreTable, dataset_column: str | None, drop_missing: bool
+    table: SavedTable, dataset_column: str | None, drop_missing: bool
 ) -> tuple[pd.DataFrame, list[str]]:
     scores, notes = table.scores, list(table.notes)
     if len(scores.columns) < 2:

@@ -5,17 +5,17 @@ from dataclasses import replace
 from math import inf, isnan
 from typing import Any
 
-from evalstats.inference.adjust import level_for_best
-from evalstats.inference.finding import Finding
+from evalstats.inputs.models import pairs_of
 from evalstats.inputs.options import Options
-from evalstats.inputs.rivals import pairs_of
-from evalstats.inputs.score_names import Direction, ask_direction, chance_level
-from evalstats.inputs.score_tables import ScoreTable
+from evalstats.inputs.saved.names import Direction, ask_direction
+from evalstats.inputs.saved.tables import SavedTable
+from evalstats.methods.adjust import level_for_best
+from evalstats.methods.inference import Inference
 from evalstats.results.family import Family, Pair
 from evalstats.results.gate import Gate
 from evalstats.support.words import counted
 
-PairTest = Callable[[Sequence[Pair], Options], Mapping[Pair, Finding]]
+PairTest = Callable[[Sequence[Pair], Options], Mapping[Pair, Inference]]
 
 
 def build_family(
@@ -48,27 +48,26 @@ def _best(
     standing = [name for name in ranked if name not in beaten] or ranked[:1]
     leaders = [name for name in standing if merits[name] == merits[standing[0]]]
     pairs = [(a, b) for a in leaders for b in standing if b not in leaders]
-    findings = {
-        **family.findings,
+    inferences = {
+        **family.inferences,
         **test([pair for pair in pairs if not family.holds(*pair)], family.options),
     }
     level = level_for_best(len(ranked), family.options.alpha, family.adjust)
 
     def rules_out(leader: str, other: str) -> bool:
-        finding = findings.get((leader, other)) or findings[other, leader].swapped()
-        return finding.pvalue < level and family.direction * finding.estimate > 0
+        inference = inferences.get((leader, other)) or inferences[other, leader].swapped()
+        return inference.pvalue < level and family.direction * inference.estimate > 0
 
     out = {other for leader, other in pairs if rules_out(leader, other)}
     return tuple(name for name in standing if name not in out)
 
 
 def gate_for(
-    table: ScoreTable, direction: Direction, skipped: Mapping[str, int], unit: str
+    table: SavedTable, direction: Direction, skipped: Mapping[str, int], unit: str
 ) -> Gate:
     """The gate for saved scores."""
     word, means = direction.doubtful_word, table.scores.mean()
-    levels = map(chance_level, (table.label, *table.metric_names))
-    chance = next((level for level in levels if level is not None), -inf)
+    chance = -inf if direction.chance is None else direction.chance
     if table.scores.max(axis=None) > 1:
         chance *= 100
     return Gate(

@@ -1,150 +1,255 @@
 """One interval for one metric."""
 
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Literal
 
 from evalstats.analysis import cautions
-from evalstats.analysis.choices import check_beta, method_name, resolve
-from evalstats.analysis.models import context
-from evalstats.counts.cells import count_cells
-from evalstats.counts.metrics import METRICS, Metric, canonical_name
-from evalstats.inference import score_metrics
-from evalstats.inference.binomial import PROPORTION_METHODS
-from evalstats.inference.label_metrics import RESAMPLING, infer_labels
-from evalstats.inference.score_variance import score_statistics
-from evalstats.inputs.options import Options, Rng, check_options
-from evalstats.inputs.predictions import Predictions
-from evalstats.inputs.validation import RawModel, validate
+from evalstats.analysis.choices import choose_metrics, method_key
+from evalstats.analysis.study import Study
+from evalstats.inputs.options import Alternative, Average, Options, Rng, check_options
+from evalstats.inputs.scores import ScoreType
+from evalstats.inputs.validation import RawModel, Rows, validate
+from evalstats.metrics.definition import Metric
+from evalstats.metrics.lookup import find_metric
 from evalstats.results.estimates import Estimate
-from evalstats.support.arrays import Column
-from evalstats.support.errors import InputError
+from evalstats.support.arrays import Column, Label
+from evalstats.support.docstrings import documented
+from evalstats.support.errors import InputError, check_choice
 
-_MODEL = "model"
 
-
+@documented
 def accuracy_ci(
     y_true: Column,
     y_pred: Column,
     *,
-    method: str = "clopper-pearson",
+    method: Literal["clopper-pearson", "exact", "wilson"] = "clopper-pearson",
     confidence_level: float = 0.95,
-    alternative: str = "two-sided",
-    **rows: Any,
+    alternative: Alternative = "two-sided",
+    pos_label: Label | None = None,
+    labels: Column | None = None,
+    groups: Column | None = None,
+    counts: Column | None = None,
+    drop_missing: bool = False,
 ) -> Estimate:
-    """Accuracy with its exact binomial interval (Clopper and Pearson 1934), or `method="wilson"`.
+    """Accuracy with its exact binomial interval.
 
-    `rows` takes `pos_label`, `labels`, `groups`, `counts` and `drop_missing`, as in `evaluate`.
+    Parameters
+    ----------
+    {y_true, y_pred}
+    method : {"clopper-pearson", "wilson"}
+        The exact interval, or the score interval.
+    {confidence_level, alternative}
+    {pos_label, labels, groups, counts, drop_missing}
 
+    Returns
+    -------
+    Estimate
+        With `estimate`, `low`, `high`, `method` and `notes`.
+
+    References
+    ----------
+    Clopper and Pearson (1934), Biometrika 26, 404-413.
+
+    Examples
+    --------
     >>> round(accuracy_ci([0, 1] * 6, [0, 1] * 6).low, 3)  # 12 of 12 does not prove perfection
     0.735
     """
-    options = check_options(confidence_level, alternative)
-    data, metric = validate(y_true, {_MODEL: RawModel(y_pred)}, **rows), METRICS["accuracy"]
-    return _label_estimate(data, metric, method_name(method, PROPORTION_METHODS, metric), options)
+    check_choice(method_key(method), ("clopper-pearson", "exact", "wilson"), "method for accuracy:")
+    study = one_metric(
+        y_true,
+        {"model": RawModel(y_pred)},
+        Rows(pos_label, labels, groups, counts, drop_missing),
+        "accuracy",
+        method,
+    )
+    return _estimate(study, check_options(confidence_level, alternative))
 
 
+@documented
 def bootstrap_ci(
     y_true: Column,
     y_pred: Column,
-    metric: str = "mcc",
+    metric: str | Metric = "mcc",
     *,
-    method: str = "smoothed",
-    average: str | None = None,
+    method: Literal["smoothed", "percentile", "bca"] = "smoothed",
+    average: Average | None = None,
     beta: float | None = None,
     confidence_level: float = 0.95,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
     n_resamples: int | None = None,
     rng: Rng = 0,
-    **rows: Any,
+    pos_label: Label | None = None,
+    labels: Column | None = None,
+    groups: Column | None = None,
+    counts: Column | None = None,
+    drop_missing: bool = False,
 ) -> Estimate:
-    """Any label metric with a bootstrap interval: "smoothed", "percentile" or "bca".
+    """Any metric of labels with a bootstrap interval.
 
-    The smoothed bootstrap allows for kinds of error that the test set happens not to show.
+    Parameters
+    ----------
+    {y_true, y_pred}
+    metric : str or Metric, default "mcc"
+        Its name, or a metric from `make_metric`.
+    method : {"smoothed", "percentile", "bca"}
+        The smoothed bootstrap allows for kinds of error that the test set happens not to show.
+    {average, beta, confidence_level, alternative, n_resamples, rng}
+    {pos_label, labels, groups, counts, drop_missing}
 
+    Returns
+    -------
+    Estimate
+        With `estimate`, `low`, `high`, `method` and `notes`.
+
+    References
+    ----------
+    Rubin (1981), The Annals of Statistics 9, 130-134.
+
+    Examples
+    --------
     >>> result = bootstrap_ci([0, 1] * 6, [0, 1] * 6, metric="f1")
     >>> result.low < result.estimate == 1
     True
     """
     options = check_options(confidence_level, alternative, n_resamples, rng)
-    check_beta(beta, [label_metric_name(metric)])
-    data = validate(y_true, {_MODEL: RawModel(y_pred)}, average=average, **rows)
-    resolved = resolve(data, metric, average, beta)
-    return _label_estimate(data, resolved, method_name(method, RESAMPLING, resolved), options)
+    check_choice(method_key(method), ("smoothed", "percentile", "bca"), "bootstrap method")
+    models, rows = (
+        {"model": RawModel(y_pred)},
+        Rows(pos_label, labels, groups, counts, drop_missing),
+    )
+    return _estimate(
+        one_metric(y_true, models, rows, of_labels(metric, beta), method, average, beta), options
+    )
 
 
+@documented
 def auc_ci(
     y_true: Column,
     y_score: Column,
     *,
-    method: str = "wilson",
-    average: str | None = None,
+    method: Literal["wilson", "delong", "logit"] = "wilson",
+    score_type: ScoreType | None = None,
+    average: Average | None = None,
     confidence_level: float = 0.95,
-    alternative: str = "two-sided",
-    **rows: Any,
+    alternative: Alternative = "two-sided",
+    pos_label: Label | None = None,
+    labels: Column | None = None,
+    groups: Column | None = None,
+    counts: Column | None = None,
+    drop_missing: bool = False,
 ) -> Estimate:
-    """The area under the ROC curve, with an interval from the variance of DeLong et al. (1988).
+    """The area under the ROC curve, with an interval from DeLong's variance.
 
-    The default is a Wilson interval, which keeps its coverage for strong models on few rows.
-    `method="delong"` gives pROC's interval, and "logit" the same on the logit scale.
+    Parameters
+    ----------
+    {y_true, y_score}
+    method : {"wilson", "delong", "logit"}
+        The default keeps its coverage for strong models on few rows. "delong" gives pROC's
+        interval, and "logit" the same on the logit scale.
+    {score_type, average, confidence_level, alternative}
+    {pos_label, labels, groups, counts, drop_missing}
 
+    Returns
+    -------
+    Estimate
+        With `estimate`, `low`, `high`, `method` and `notes`.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
+
+    Examples
+    --------
     >>> auc_ci([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).estimate
     0.75
     """
-    options = check_options(confidence_level, alternative)
-    return _score_estimate(y_true, y_score, "auc", method, average, options, rows)
+    models = {"model": RawModel(scores=y_score, score_type=score_type)}
+    study = one_metric(
+        y_true,
+        models,
+        Rows(pos_label, labels, groups, counts, drop_missing),
+        "auc",
+        method,
+        average,
+    )
+    return _estimate(study, check_options(confidence_level, alternative))
 
 
+@documented
 def average_precision_ci(
     y_true: Column,
     y_score: Column,
     *,
-    average: str | None = None,
+    score_type: ScoreType | None = None,
+    average: Average | None = None,
     confidence_level: float = 0.95,
-    alternative: str = "two-sided",
-    **rows: Any,
+    alternative: Alternative = "two-sided",
+    pos_label: Label | None = None,
+    labels: Column | None = None,
+    groups: Column | None = None,
+    counts: Column | None = None,
+    drop_missing: bool = False,
 ) -> Estimate:
-    """Average precision, with a Wilson interval from its jackknife variance. Nothing is resampled.
+    """Average precision, with a Wilson-type interval from its jackknife variance.
 
+    Parameters
+    ----------
+    {y_true, y_score, score_type, average, confidence_level, alternative}
+    {pos_label, labels, groups, counts, drop_missing}
+
+    Returns
+    -------
+    Estimate
+        With `estimate`, `low`, `high`, `method` and `notes`.
+
+    References
+    ----------
+    Wilson (1927), Journal of the American Statistical Association 22, 209-212.
+
+    Examples
+    --------
     >>> round(average_precision_ci([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).estimate, 3)
     0.833
     """
-    options = check_options(confidence_level, alternative)
-    return _score_estimate(y_true, y_score, "average_precision", "wilson", average, options, rows)
+    models = {"model": RawModel(scores=y_score, score_type=score_type)}
+    study = one_metric(
+        y_true,
+        models,
+        Rows(pos_label, labels, groups, counts, drop_missing),
+        "average_precision",
+        "wilson",
+        average,
+    )
+    return _estimate(study, check_options(confidence_level, alternative))
 
 
-def label_metric_name(metric: str) -> str:
-    name = canonical_name(metric)
-    if METRICS[name].uses_scores:
+def of_labels(metric: str | Metric, beta: float | None) -> str | Metric:
+    if find_metric(metric, beta).uses_scores:
         raise InputError(
-            f"{metric!r} is a metric of scores and needs no bootstrap; use auc_ci, "
-            "average_precision_ci, delong_test or compare."
+            f"{metric!r} is a metric of scores; use auc_ci, average_precision_ci, delong_test, "
+            "evaluate or compare."
         )
-    return name
+    return metric
 
 
-def _label_estimate(data: Predictions, metric: Metric, method: str, options: Options) -> Estimate:
-    cells = count_cells(data, data.labels_of(_MODEL))
-    finding = infer_labels(cells, {metric: method}, options, data.classes)[metric.name].noting(
-        *cautions.on_test_set(data, [metric]), *cautions.on_classes(data, _MODEL, cells)
-    )
-    return Estimate.of(finding, options, **context(data, metric))
-
-
-def _score_estimate(
+def one_metric(
     y_true: Column,
-    y_score: Column,
-    name: str,
+    models: Mapping[str, RawModel],
+    rows: Rows,
+    metric: str | Metric,
     method: str,
-    average: str | None,
-    options: Options,
-    rows: dict[str, Any],
-) -> Estimate:
-    model = RawModel(scores=y_score, score_type=rows.pop("score_type", None))
-    data = validate(y_true, {_MODEL: model}, **rows)
-    metric = resolve(data, name, average, None)
-    method = method_name(method, score_metrics.interval_methods(metric), metric)
-    statistic = score_statistics(data, data.ranks_of(_MODEL), [metric])[name]
-    finding = score_metrics.score_interval(statistic, metric, options, method)
-    finding = finding.noting(
-        *cautions.on_test_set(data, [metric]), *cautions.on_scores(data, metric, finding.estimate)
-    )
-    return Estimate.of(finding, options, **context(data, metric))
+    average: str | None = None,
+    beta: float | None = None,
+) -> Study:
+    data = validate(y_true, models, rows, average)
+    (chosen,) = choose_metrics(data, [metric], average, beta)
+    return Study(data, [chosen], {chosen.name: [method_key(method)]})
+
+
+def _estimate(study: Study, options: Options) -> Estimate:
+    (metric,), (estimate,) = study.metrics.values(), study.estimates(options)["model"].values()
+    notes = cautions.on_test_set(study.data, [metric])
+    notes += [] if metric.uses_scores else cautions.on_classes(study.outputs["model"])
+    return replace(estimate, notes=(*estimate.notes, *notes))

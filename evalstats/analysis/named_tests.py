@@ -1,255 +1,436 @@
-"""One published test at a time.
-
-In each, `rows` takes `pos_label`, `labels`, `groups`, `counts` and `drop_missing`.
-"""
+"""One published test at a time."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Literal, TypeAlias
 
 from evalstats.analysis import cautions
-from evalstats.analysis.choices import check_beta, method_name, resolve
-from evalstats.analysis.intervals import label_metric_name
-from evalstats.analysis.models import context, majority_result, nir_result, symmetry_result
-from evalstats.counts.cells import Cells, count_cells
-from evalstats.counts.metrics import METRICS, Metric
-from evalstats.inference import methods, score_metrics
-from evalstats.inference.finding import Finding
-from evalstats.inference.label_metrics import RESAMPLING, infer_labels
-from evalstats.inference.score_variance import ScoreStatistic, score_statistics
-from evalstats.inputs.options import Options, Rng, check_options
-from evalstats.inputs.predictions import Predictions
-from evalstats.inputs.validation import RawModel, validate
-from evalstats.results.estimates import TestResult
-from evalstats.support.arrays import Column
-from evalstats.support.errors import InputError, check_fraction
+from evalstats.analysis.choices import method_key
+from evalstats.analysis.intervals import of_labels, one_metric
+from evalstats.analysis.study import Study
+from evalstats.inputs.options import Alternative, Average, Options, Rng, check_options
+from evalstats.inputs.scores import ScoreType
+from evalstats.inputs.validation import RawModel, Rows, validate
+from evalstats.methods.influence import unpaired_difference
+from evalstats.methods.mcnemar import MCNEMAR
+from evalstats.metrics.definition import Metric, Outputs
+from evalstats.results.estimates import TestResult, context
+from evalstats.results.guessing import majority_result, nir_result, symmetry_result
+from evalstats.support.arrays import Column, Label
+from evalstats.support.docstrings import documented
+from evalstats.support.errors import InputError, check_choice, check_fraction
 from evalstats.support.words import listing
 
-_PAIR = ("A", "B")
+Variant: TypeAlias = Literal["exact", "midp", "chi2", "chi2-corrected"]
 
 
+@documented
 def nir_test(
     y_true: Column,
     y_pred: Column,
     *,
     nir: float | None = None,
     confidence_level: float = 0.95,
-    alternative: str = "greater",
-    **rows: Any,
+    alternative: Alternative = "greater",
+    pos_label: Label | None = None,
+    labels: Column | None = None,
+    groups: Column | None = None,
+    counts: Column | None = None,
+    drop_missing: bool = False,
 ) -> TestResult:
     """The exact binomial test that accuracy exceeds the No Information Rate, as in caret.
 
-    The rate is the largest class's share of the truth, unless `nir` gives a known one. The test
-    treats it as known either way; `majority_test` allows for its being estimated.
+    It treats the rate as known; `majority_test` allows for its being estimated.
 
+    Parameters
+    ----------
+    {y_true, y_pred, nir, confidence_level, alternative}
+    {pos_label, labels, groups, counts, drop_missing}
+
+    Returns
+    -------
+    TestResult
+        With `pvalue` and `statistic`, and the `estimate`, `low` and `high` that match them.
+
+    References
+    ----------
+    Clopper and Pearson (1934), Biometrika 26, 404-413.
+
+    Examples
+    --------
     >>> round(nir_test([0] * 10 + [1] * 10, [0] * 16 + [1] * 4).pvalue, 3)  # 70% may be luck
     0.058
     """
     options = check_options(confidence_level, alternative)
     rate = None if nir is None else check_fraction(nir, "nir")
-    data, cells = _one_model(y_true, y_pred, rows)
-    return _noted(nir_result(data, cells, options, rate), data, cells)
+    model = _one_model(y_true, y_pred, Rows(pos_label, labels, groups, counts, drop_missing))
+    return _noted(nir_result(model.data, model.table.cells, options, rate), model)
 
 
+@documented
 def majority_test(
     y_true: Column,
     y_pred: Column,
     *,
     confidence_level: float = 0.95,
-    alternative: str = "greater",
-    **rows: Any,
+    alternative: Alternative = "greater",
+    pos_label: Label | None = None,
+    labels: Column | None = None,
+    groups: Column | None = None,
+    counts: Column | None = None,
+    drop_missing: bool = False,
 ) -> TestResult:
-    """The exact McNemar test against a model that always predicts the largest class."""
+    """The exact McNemar test against a model that always predicts the largest class.
+
+    Parameters
+    ----------
+    {y_true, y_pred, confidence_level, alternative}
+    {pos_label, labels, groups, counts, drop_missing}
+
+    Returns
+    -------
+    TestResult
+        With `pvalue` and `statistic`, and the `estimate`, `low` and `high` that match them.
+
+    References
+    ----------
+    McNemar (1947), Psychometrika 12, 153-157.
+
+    Examples
+    --------
+    >>> majority_test([0] * 10 + [1] * 5, [0] * 10 + [1] * 5).pvalue
+    0.03125
+    """
     options = check_options(confidence_level, alternative)
-    data, cells = _one_model(y_true, y_pred, rows)
-    return _noted(majority_result(data, cells, options), data, cells)
+    model = _one_model(y_true, y_pred, Rows(pos_label, labels, groups, counts, drop_missing))
+    return _noted(majority_result(model.data, model.table.cells, options), model)
 
 
+@documented
 def error_symmetry_test(
     y_true: Column,
     y_pred: Column,
     *,
-    method: str = "exact",
+    method: Variant = "exact",
     confidence_level: float = 0.95,
-    alternative: str = "two-sided",
-    **rows: Any,
+    alternative: Alternative = "two-sided",
+    pos_label: Label | None = None,
+    labels: Column | None = None,
+    groups: Column | None = None,
+    counts: Column | None = None,
+    drop_missing: bool = False,
 ) -> TestResult:
     """McNemar's test of one model's false positives against its false negatives.
 
     With `method="chi2-corrected"` this is caret's "Mcnemar" line. It does not compare models.
+
+    Parameters
+    ----------
+    {y_true, y_pred}
+    method : {"exact", "midp", "chi2", "chi2-corrected"}
+        The variant of McNemar's test. The last is that of R's `mcnemar.test`.
+    {confidence_level, alternative}
+    {pos_label, labels, groups, counts, drop_missing}
+
+    Returns
+    -------
+    TestResult
+        With `pvalue` and `statistic`, and the `estimate`, `low` and `high` that match them.
+
+    References
+    ----------
+    McNemar (1947), Psychometrika 12, 153-157.
+
+    Examples
+    --------
+    >>> error_symmetry_test([0] * 6 + [1] * 6, [1] * 12).pvalue  # six false alarms, no misses
+    0.03125
     """
     options = check_options(confidence_level, alternative)
-    variant = method_name(method, tuple(methods.MCNEMAR), METRICS["accuracy"])
-    data, cells = _one_model(y_true, y_pred, rows)
-    if len(data.classes) != 2:
-        raise InputError(f"Error symmetry needs two classes, not {listing(data.classes)}.")
+    check_choice(method_key(method), MCNEMAR, "method for accuracy:")
+    model = _one_model(y_true, y_pred, Rows(pos_label, labels, groups, counts, drop_missing))
+    if len(model.data.classes) != 2:
+        raise InputError(f"Error symmetry needs two classes, not {listing(model.data.classes)}.")
     if alternative != "two-sided":
-        data.require_positive()
-    return _noted(symmetry_result(data, cells, options, variant), data, cells)
+        model.data.require_positive()
+    return _noted(
+        symmetry_result(model.data, model.table.cells, options, method_key(method)), model
+    )
 
 
+@documented
 def mcnemar_test(
     y_true: Column,
     pred_a: Column,
     pred_b: Column,
     *,
-    method: str = "exact",
+    method: Variant = "exact",
     confidence_level: float = 0.95,
-    alternative: str = "two-sided",
-    **rows: Any,
+    alternative: Alternative = "two-sided",
+    pos_label: Label | None = None,
+    labels: Column | None = None,
+    groups: Column | None = None,
+    counts: Column | None = None,
+    drop_missing: bool = False,
 ) -> TestResult:
-    """McNemar's (1947) test of the accuracy of A minus B, with the interval that matches it.
+    """McNemar's test of the accuracy of A minus B, with the interval that matches it.
 
-    `method` is "exact", "midp", "chi2" or "chi2-corrected" (R's `mcnemar.test`).
+    Parameters
+    ----------
+    {y_true}
+    pred_a, pred_b : array-like
+        The classes that the two models predict.
+    method : {"exact", "midp", "chi2", "chi2-corrected"}
+        The variant of McNemar's test. The last is that of R's `mcnemar.test`.
+    {confidence_level, alternative}
+    {pos_label, labels, groups, counts, drop_missing}
 
+    Returns
+    -------
+    TestResult
+        With `pvalue` and `statistic`, and the `estimate`, `low` and `high` that match them.
+
+    References
+    ----------
+    McNemar (1947), Psychometrika 12, 153-157.
+    Fay and Lumbard (2021), Statistics in Medicine 40, 1147-1159.
+
+    Examples
+    --------
     >>> truth = [0, 1] * 5
     >>> mcnemar_test(truth, truth, [0] * 10).pvalue  # 5 to 0 is too few to tell
     0.0625
     """
-    options, metric = check_options(confidence_level, alternative), METRICS["accuracy"]
-    variant = method_name(method, tuple(methods.MCNEMAR), metric)
-    return _label_test(_two_models(y_true, pred_a, pred_b, rows), metric, variant, options)
+    check_choice(method_key(method), MCNEMAR, "method for accuracy:")
+    study = one_metric(
+        y_true,
+        _two_models(pred_a, pred_b),
+        Rows(pos_label, labels, groups, counts, drop_missing),
+        "accuracy",
+        method,
+    )
+    return _difference(study, check_options(confidence_level, alternative))
 
 
+@documented
 def bootstrap_test(
     y_true: Column,
     pred_a: Column,
     pred_b: Column,
-    metric: str = "f1",
+    metric: str | Metric = "f1",
     *,
-    method: str = "smoothed",
-    average: str | None = None,
+    method: Literal["smoothed", "percentile", "bca", "permutation"] = "smoothed",
+    average: Average | None = None,
     beta: float | None = None,
     confidence_level: float = 0.95,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
     n_resamples: int | None = None,
     rng: Rng = 0,
-    **rows: Any,
+    pos_label: Label | None = None,
+    labels: Column | None = None,
+    groups: Column | None = None,
+    counts: Column | None = None,
+    drop_missing: bool = False,
 ) -> TestResult:
-    """A paired resampling test of any label metric, A minus B.
+    """A paired resampling test of any metric of labels, A minus B.
 
-    `method` is "smoothed", "percentile", "bca" or "permutation" (which has no interval).
+    Parameters
+    ----------
+    {y_true}
+    pred_a, pred_b : array-like
+        The classes that the two models predict.
+    metric : str or Metric, default "f1"
+        Its name, or a metric from `make_metric`.
+    method : {"smoothed", "percentile", "bca", "permutation"}
+        A bootstrap, or the permutation test, which has no interval.
+    {average, beta, confidence_level, alternative, n_resamples, rng}
+    {pos_label, labels, groups, counts, drop_missing}
+
+    Returns
+    -------
+    TestResult
+        With `pvalue` and `statistic`, and the `estimate`, `low` and `high` that match them.
+
+    References
+    ----------
+    Rubin (1981), The Annals of Statistics 9, 130-134.
+
+    Examples
+    --------
+    >>> truth = [0, 1] * 20
+    >>> bootstrap_test(truth, truth, [0] * 20 + truth[20:]).significant
+    True
     """
     options = check_options(confidence_level, alternative, n_resamples, rng)
-    check_beta(beta, [label_metric_name(metric)])
-    data = _two_models(y_true, pred_a, pred_b, rows | {"average": average})
-    resolved = resolve(data, metric, average, beta)
-    method = method_name(method, (*RESAMPLING, "permutation"), resolved)
-    return _label_test(data, resolved, method, options)
+    check_choice(
+        method_key(method), ("smoothed", "percentile", "bca", "permutation"), "bootstrap method"
+    )
+    models, rows = (
+        _two_models(pred_a, pred_b),
+        Rows(pos_label, labels, groups, counts, drop_missing),
+    )
+    return _difference(
+        one_metric(y_true, models, rows, of_labels(metric, beta), method, average, beta), options
+    )
 
 
+@documented
 def delong_test(
     y_true: Column,
     score_a: Column,
     score_b: Column,
     *,
-    method: str = "delong",
-    average: str | None = None,
+    method: Literal["delong", "guarded"] = "delong",
+    score_type: ScoreType | None = None,
+    average: Average | None = None,
     confidence_level: float = 0.95,
-    alternative: str = "two-sided",
-    **rows: Any,
+    alternative: Alternative = "two-sided",
+    pos_label: Label | None = None,
+    labels: Column | None = None,
+    groups: Column | None = None,
+    counts: Column | None = None,
+    drop_missing: bool = False,
 ) -> TestResult:
-    """The test of DeLong et al. (1988) for the AUC of A minus B on the same rows.
+    """DeLong's test for the AUC of A minus B on the same rows.
 
-    `method="guarded"` adds the small-sample guard that `compare` uses.
+    Parameters
+    ----------
+    {y_true}
+    score_a, score_b : array-like
+        The two models' scores; higher means positive.
+    method : {"delong", "guarded"}
+        As published, or with the guard that `compare` uses.
+    {score_type, average, confidence_level, alternative}
+    {pos_label, labels, groups, counts, drop_missing}
 
+    Returns
+    -------
+    TestResult
+        With `pvalue` and `statistic`, and the `estimate`, `low` and `high` that match them.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
+
+    Examples
+    --------
     >>> a, b = [1, 2, 3, 4, 7, 5, 6, 8, 9, 10], [1, 3, 5, 8, 9, 2, 4, 6, 7, 10]
     >>> round(delong_test([0] * 5 + [1] * 5, a, b).pvalue, 3)
     0.029
     """
-    options = check_options(confidence_level, alternative)
-    kind = rows.pop("score_type", None)
-    raw = {
-        "A": RawModel(scores=score_a, score_type=kind, scores_name="score_a"),
-        "B": RawModel(scores=score_b, score_type=kind, scores_name="score_b"),
+    check_choice(method_key(method), ("delong", "guarded"), "method for AUC:")
+    models = {
+        name: RawModel(scores=scores, score_type=score_type, scores_name=f"score_{name.lower()}")
+        for name, scores in (("A", score_a), ("B", score_b))
     }
-    data = validate(y_true, raw, **rows)
-    metric = resolve(data, "auc", average, None)
-    method = method_name(method, score_metrics.difference_methods(metric), metric)
-    aucs = {name: _auc(data, name, metric) for name in _PAIR}
-    finding = score_metrics.score_difference(aucs["A"], aucs["B"], metric, options, method)
-    notes = cautions.on_test_set(data, [metric]) + cautions.attributed(
-        (name, cautions.on_scores(data, metric, auc.estimate)) for name, auc in aucs.items()
+    study = one_metric(
+        y_true,
+        models,
+        Rows(pos_label, labels, groups, counts, drop_missing),
+        "auc",
+        method,
+        average,
     )
-    return _difference(finding.noting(*notes), options, context(data, metric))
+    return _difference(study, check_options(confidence_level, alternative))
 
 
+@documented
 def delong_test_unpaired(
     y_true_a: Column,
     score_a: Column,
     y_true_b: Column,
     score_b: Column,
     *,
-    pos_label: Any = None,
+    score_type: ScoreType | None = None,
     confidence_level: float = 0.95,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
+    pos_label: Label | None = None,
+    labels: Column | None = None,
     groups: tuple[Column, Column] | None = None,
     counts: tuple[Column, Column] | None = None,
     drop_missing: bool = False,
 ) -> TestResult:
     """DeLong's test for AUCs from two different test sets, A minus B, as in pROC.
 
-    `groups` and `counts` are pairs, with an entry for each test set.
+    Parameters
+    ----------
+    y_true_a, y_true_b : array-like
+        The true classes of the two test sets.
+    score_a, score_b : array-like
+        Their scores; higher means positive.
+    {score_type, confidence_level, alternative, pos_label, labels}
+    groups, counts : tuple of two array-likes, optional
+        Each test set's clusters, and how many times each of its rows occurred.
+    {drop_missing}
+
+    Returns
+    -------
+    TestResult
+        With `pvalue` and `statistic`, and the `estimate`, `low` and `high` that match them.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
+
+    Examples
+    --------
+    >>> delong_test_unpaired([0, 0, 1, 1], [1, 2, 3, 4], [0, 0, 1, 1], [1, 3, 2, 4]).estimate
+    0.25
     """
     options = check_options(confidence_level, alternative)
     for pair in (groups, counts):
         if pair is not None and not (isinstance(pair, tuple) and len(pair) == 2):
             raise InputError("groups and counts must each be a tuple: (for set A, for set B).")
-    aucs, notes, sizes, classes = [], [], [], []
+    studies = {}
     for i, (name, truth, scores) in enumerate([("A", y_true_a, score_a), ("B", y_true_b, score_b)]):
-        data = validate(
-            truth,
-            {name: RawModel(scores=scores, scores_name=f"score_{name.lower()}")},
-            pos_label=pos_label,
-            groups=groups and groups[i],
-            counts=counts and counts[i],
-            drop_missing=drop_missing,
-        )
-        metric = resolve(data, "auc", None, None)
-        aucs.append(_auc(data, name, metric))
-        sizes.append(data.n)
-        classes.append(data.true_classes)
-        own = cautions.on_test_set(data, [metric])
-        notes.append((name, own + cautions.on_scores(data, metric, aucs[-1].estimate)))
-    if set(classes[0]) != set(classes[1]) and max(map(len, classes)) > 2:
+        model = RawModel(scores=scores, score_type=score_type, scores_name=f"score_{name.lower()}")
+        rows = Rows(pos_label, labels, groups and groups[i], counts and counts[i], drop_missing)
+        studies[name] = one_metric(truth, {name: model}, rows, "auc", "delong")
+    first, second = (study.data for study in studies.values())
+    if (
+        first.true_classes != second.true_classes
+        and max(len(first.true_classes), len(second.true_classes)) > 2
+    ):
         raise InputError(
-            f"y_true_a holds {listing(classes[0])} but y_true_b holds {listing(classes[1])}, so "
-            "their AUCs measure different things; compare test sets with the same classes."
+            f"y_true_a holds {listing(first.true_classes)} but y_true_b holds "
+            f"{listing(second.true_classes)}, so their AUCs measure different things; compare test "
+            "sets with the same classes."
         )
-    finding = score_metrics.unpaired_difference(aucs[0], aucs[1], sizes, options)
-    shared = context(data, metric) | {"n": sum(sizes), "n_groups": None}
-    return _difference(finding.noting(*cautions.attributed(notes)), options, shared)
+    auc, aucs = studies["A"].metrics["auc"], {n: s.statistics[n]["auc"] for n, s in studies.items()}
+    notes = cautions.attributed(
+        (
+            name,
+            cautions.on_test_set(s.data, [auc]) + cautions.on_value(s.data, auc, aucs[name].value),
+        )
+        for name, s in studies.items()
+    )
+    inference = unpaired_difference(aucs["A"], aucs["B"], options).noting(*notes)
+    shared = context(first, auc) | {"n": first.n + second.n, "n_groups": None}
+    return TestResult.of(inference, options, **shared, a="A", b="B")
 
 
-def _one_model(y_true: Column, y_pred: Column, rows: dict[str, Any]) -> tuple[Predictions, Cells]:
-    data = validate(y_true, {"model": RawModel(y_pred)}, **rows)
-    return data, count_cells(data, data.labels_of("model"))
+def _one_model(y_true: Column, y_pred: Column, rows: Rows) -> Outputs:
+    return Outputs(validate(y_true, {"model": RawModel(y_pred)}, rows), "model")
 
 
-def _noted(result: TestResult, data: Predictions, cells: Cells) -> TestResult:
-    notes = cautions.on_test_set(data, []) + cautions.on_classes(data, "model", cells)
+def _noted(result: TestResult, model: Outputs) -> TestResult:
+    notes = cautions.on_test_set(model.data, []) + cautions.on_classes(model)
     return replace(result, notes=(*result.notes, *notes))
 
 
-def _two_models(
-    y_true: Column, pred_a: Column, pred_b: Column, rows: dict[str, Any]
-) -> Predictions:
-    raw = {"A": RawModel(pred_a, labels_name="pred_a"), "B": RawModel(pred_b, labels_name="pred_b")}
-    return validate(y_true, raw, **rows)
+def _two_models(pred_a: Column, pred_b: Column) -> dict[str, RawModel]:
+    return {
+        "A": RawModel(pred_a, labels_name="pred_a"),
+        "B": RawModel(pred_b, labels_name="pred_b"),
+    }
 
 
-def _label_test(data: Predictions, metric: Metric, method: str, options: Options) -> TestResult:
-    cells = count_cells(data, *(data.labels_of(name) for name in _PAIR))
-    finding = infer_labels(cells, {metric: method}, options, data.classes, _PAIR)[metric.name]
-    notes = cautions.on_test_set(data, [metric]) + cautions.on_disagreements(finding, options)
-    notes += cautions.attributed(
-        (name, cautions.on_classes(data, name, cells, i)) for i, name in enumerate(_PAIR)
+def _difference(study: Study, options: Options) -> TestResult:
+    (metric,), data = study.metrics.values(), study.data
+    (inference,) = study.test(metric.name, [("A", "B")], options).values()
+    notes = cautions.on_test_set(data, [metric]) + cautions.attributed(
+        (name, cautions.on_value(data, metric, study.statistics[name][metric.name].value))
+        if metric.uses_scores
+        else (name, cautions.on_classes(outputs))
+        for name, outputs in study.outputs.items()
     )
-    return _difference(finding.noting(*notes), options, context(data, metric))
-
-
-def _auc(data: Predictions, name: str, metric: Metric) -> ScoreStatistic:
-    return score_statistics(data, data.ranks_of(name), [metric])["auc"]
-
-
-def _difference(finding: Finding, options: Options, shared: dict[str, Any]) -> TestResult:
-    return TestResult.of(finding, options, **shared, a="A", b="B")
+    return TestResult.of(inference.noting(*notes), options, **context(data, metric), a="A", b="B")

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from math import isnan
 from typing import Any
 
-from evalstats.counts.cells import count_cells
-from evalstats.inference.label_metrics import discordance, tally
-from evalstats.inference.resampling import jackknife
-from evalstats.inference.score_variance import score_statistics
+from evalstats.engine.contrast import Contrast
+from evalstats.methods.mcnemar import discordances
 from evalstats.results.comparison import Comparison
 from evalstats.results.evaluation import Evaluation
 from evalstats.support.errors import InputError
@@ -43,27 +41,22 @@ def read_pilot(pilot: Any, name: str | None) -> Pilot:
             raise InputError(f"The pilot cannot be used. {' '.join(each.notes)}")
     disagreement = proportion = support = None
     counted = float(data.n)
-    if metric.uses_scores:
-        first, *second = (
-            score_statistics(data, data.ranks_of(model.name), [metric])[metric.name]
-            for model in models
-        )
-        variance = (first - second[0] if second else first).variance
-        support = first.support / data.n
-    else:
-        cells = count_cells(data, *(data.labels_of(model.name) for model in models))
-        variance = float(jackknife(cells, [metric], clusters=data.groups is not None).variance[0])
-        if data.groups is None and len(models) == 2 and metric.is_paired_proportion:
-            wins, losses, counted = map(float, discordance(cells, metric))
-            disagreement = (wins + losses) / counted
-        elif data.groups is None and len(models) == 1 and metric.is_proportion:
-            counted = float(tally(cells, metric.outcomes(cells.truth, cells.predicted[0])[1]))
-            proportion = estimates[0].estimate
+    statistics = [model._outputs.statistics([metric])[metric.name] for model in models]
+    contrast = Contrast.difference(*statistics) if len(models) == 2 else Contrast.of(*statistics)
+    variance = contrast.variance
+    share = contrast.formulas[0].share if contrast.formulas and data.design.is_simple else None
+    if not contrast.formulas:
+        support = 1 / (contrast.step * data.n)
+    elif share is not None and len(models) == 1:
+        counted, proportion = float(contrast.formulas[0].cells.mass @ share.trials), contrast.value
+    elif share is not None and share.is_paired:
+        wins, losses, counted, _ = discordances([contrast])[0]
+        disagreement = (wins + losses) / counted
     if not (disagreement or proportion is not None or variance > 1e-20):
         raise InputError(
             f"In the pilot, {metric.label} shows no variation to plan from; use a larger pilot."
         )
-    like = "class shares" if data.groups is None else "class shares and cluster sizes"
+    like = "class shares" if data.design.groups is None else "class shares and cluster sizes"
     note = (
         f"The new rows are assumed to be as noisy as the pilot's {data.n:,}, with the same "
         f"{like}. A small pilot gives a rough answer."

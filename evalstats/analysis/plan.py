@@ -4,20 +4,23 @@ from math import ceil, inf
 from typing import Any
 
 from evalstats.analysis.pilot import Pilot, read_pilot
-from evalstats.counts.metrics import canonical_name
-from evalstats.inference import methods
-from evalstats.inference.power import (
+from evalstats.engine.roots import find_root
+from evalstats.inputs.options import Alternative, Options, check_options
+from evalstats.methods.binomial import CLOPPER_PEARSON
+from evalstats.methods.mcnemar import MCNEMAR
+from evalstats.methods.power import (
+    PILOT_NORMAL,
     ExactMcNemar,
     NormalTest,
     difference_width,
     first_n,
     proportion_width,
 )
-from evalstats.inference.roots import find_root
-from evalstats.inputs.options import Options, check_options
+from evalstats.metrics.lookup import match_name
 from evalstats.results.comparison import Comparison
 from evalstats.results.evaluation import Evaluation
 from evalstats.results.planning import Plan
+from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError, check_fraction, check_whole
 from evalstats.support.limits import MAX_PLAN_ROWS
 from evalstats.support.words import listing, percent
@@ -25,6 +28,7 @@ from evalstats.support.words import listing, percent
 _FEWEST_IN_CLASS = 10
 
 
+@documented
 def plan(
     *,
     difference: float | None = None,
@@ -36,15 +40,40 @@ def plan(
     pilot: Comparison | Evaluation | None = None,
     metric: str | None = None,
     confidence_level: float = 0.95,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
 ) -> Plan:
     """Solve for the one of `difference`, `n` and `power` that is left out.
 
-    For accuracy, `disagreement` is the share of rows on which just one of the two models is right.
-    For any metric, `pilot` is a `compare` of the two models on a few rows; it supplies the noise,
-    never the difference. With `width`, solve instead for the `n` that gives an interval so wide:
-    of an expected `accuracy`, of a difference with this `disagreement`, or of the pilot's metric.
+    Parameters
+    ----------
+    difference : float, optional
+        The true difference that is worth detecting.
+    disagreement : float, optional
+        For accuracy, the share of rows on which just one of the two models is right.
+    {n}
+    power : float, optional
+        The chance of detecting the difference.
+    width : float, optional
+        Solve instead for the `n` that gives an interval this wide.
+    accuracy : float, optional
+        The expected accuracy, for `width`.
+    pilot : Comparison or Evaluation, optional
+        A result on a few rows. It supplies the noise of any metric, never the difference.
+    metric : str, optional
+        The pilot's metric to plan for; by default its primary one.
+    {confidence_level, alternative}
 
+    Returns
+    -------
+    Plan
+        With `n`, `difference`, `power` and `solved_for`.
+
+    References
+    ----------
+    McNemar (1947), Psychometrika 12, 153-157.
+
+    Examples
+    --------
     >>> plan(difference=0.02, disagreement=0.10, power=0.8).n
     2043
     """
@@ -68,7 +97,7 @@ def plan(
         disagreement = noise.disagreement
         fields |= {"metric": noise.metric, "label": noise.label, "pilot_n": pilot.n}
         fields["notes"] = noise.notes
-    elif metric is not None and canonical_name(metric) != "accuracy":
+    elif metric is not None and not match_name(metric, ["accuracy"]):
         raise InputError(f"Planning for {metric!r} needs pilot predictions (pilot=, or files).")
     if difference is not None and disagreement is not None and difference > disagreement:
         raise InputError(
@@ -88,10 +117,10 @@ def plan(
         test: ExactMcNemar | NormalTest = ExactMcNemar(
             disagreement, options.tail, noise.share_counted if noise else 1.0
         )
-        fields["method"] = methods.MCNEMAR["exact"]
+        fields["_method"] = MCNEMAR["exact"].description
     elif noise is not None and isinstance(pilot, Comparison):
         test = NormalTest(noise.row_variance, options.tail, 1.0, noise.support_per_row)
-        fields["method"] = methods.PILOT_NORMAL
+        fields["_method"] = PILOT_NORMAL
     else:
         raise InputError(
             "Power depends on how often the models disagree; give disagreement (the share of rows "
@@ -101,7 +130,7 @@ def plan(
 
 
 def _trusted(result: Plan, noise: Pilot | None) -> Plan:
-    if noise and result.method == methods.PILOT_NORMAL:
+    if noise and result._method is PILOT_NORMAL:
         fewest = ceil(_FEWEST_IN_CLASS / noise.smallest_class_share)
         if result.n < fewest:
             raise InputError(
@@ -152,7 +181,7 @@ def _for_width(
     difference, disagreement = fields["difference"], fields["disagreement"]
     counted = noise.share_counted if noise else 1.0
     if disagreement is not None:
-        fields["method"] = methods.MCNEMAR["exact"]
+        fields["_method"] = MCNEMAR["exact"].description
         n = first_n(
             lambda n: (
                 difference_width(n * counted, difference or 0.0, disagreement, options.tail)
@@ -160,17 +189,17 @@ def _for_width(
             )
         )
     elif noise is not None and (rate := noise.proportion) is not None:
-        fields["method"] = methods.CLOPPER_PEARSON
+        fields["_method"] = CLOPPER_PEARSON.description
         n = first_n(lambda n: proportion_width(n * counted, rate, options.tail) <= width)
     elif noise is not None:
-        fields["method"] = methods.PILOT_NORMAL
+        fields["_method"] = PILOT_NORMAL
         interval = NormalTest(noise.row_variance, options.tail, inf)
         n = first_n(lambda n: interval.width(n) <= width)
     elif difference is not None:
         raise InputError("The width of a difference's interval needs disagreement as well.")
     else:
         share = 0.5 if accuracy is None else check_fraction(accuracy, "accuracy", may_be_one=True)
-        fields |= {"method": methods.CLOPPER_PEARSON, "accuracy": share}
+        fields |= {"_method": CLOPPER_PEARSON.description, "accuracy": share}
         if accuracy is None:
             fields["notes"] = ("An accuracy of 0.5 needs the most rows; give accuracy for fewer.",)
         n = first_n(lambda n: proportion_width(n, share, options.tail) <= width)

@@ -1,34 +1,41 @@
 """`compare_runs`: models compared by their scores over folds, splits or seeds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from evalstats.analysis import cautions
 from evalstats.analysis.families import build_family, gate_for
-from evalstats.inference import runs
-from evalstats.inference.finding import Finding
-from evalstats.inputs.options import Options, check_adjustment, check_options
-from evalstats.inputs.rivals import check_baseline, check_margin
-from evalstats.inputs.score_checks import (
+from evalstats.inputs.models import check_baseline, check_margin
+from evalstats.inputs.options import (
+    Adjustment,
+    Alternative,
+    Options,
+    check_adjustment,
+    check_options,
+)
+from evalstats.inputs.saved.checks import (
     check_table,
     direction_of,
     refuse_copied_rows,
     refuse_mixed_data_sets,
     refuse_repeated_runs,
 )
-from evalstats.inputs.score_keys import repeat_of_each_row
-from evalstats.inputs.score_names import is_negated
-from evalstats.inputs.score_tables import ScoreTable, read_score_table
+from evalstats.inputs.saved.keys import repeat_of_each_row
+from evalstats.inputs.saved.names import is_negated
+from evalstats.inputs.saved.tables import SavedTable, read_saved_table
+from evalstats.methods import runs
+from evalstats.methods.inference import Inference
 from evalstats.results.base import Named
 from evalstats.results.estimates import Estimate
 from evalstats.results.family import Pair
 from evalstats.results.repeated import RunsComparison
-from evalstats.support.arrays import Floats
+from evalstats.support.arrays import ByModel, Column, Floats, Label
+from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError, check_choice, check_fraction, check_whole
 from evalstats.support.progress import track
 from evalstats.support.words import counted, listing
@@ -43,40 +50,64 @@ DESIGNS = tuple(_METHODS)
 _REMEDY = "rerun it, or leave the run out with drop_missing=True (--drop-missing)"
 
 
+@documented
 def compare_runs(
-    scores: Any,
+    scores: ByModel | Column,
     *,
-    design: str,
+    design: Literal["kfold", "holdout", "5x2cv", "seeds"],
     n_splits: int | None = None,
     test_size: float | None = None,
     method: Literal["corrected-t", "alpaydin", "welch"] | None = None,
     greater_is_better: bool | None = None,
-    baseline: Any = None,
+    baseline: Label | None = None,
     margin: float | None = None,
-    adjust: str | None = "holm",
+    adjust: Adjustment | None = "holm",
     confidence_level: float = 0.95,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
     models: Sequence[str] | None = None,
     model_column: str | None = None,
     score_column: str | None = None,
     drop_missing: bool = False,
 ) -> RunsComparison:
-    """Compare training procedures by their saved scores, one row a run and one column a model.
+    """Compare training procedures by their saved scores over folds, splits or seeds.
 
-    `design` says how the runs were made: "kfold" (repeated or not; needs `n_splits`), "holdout"
-    (repeated random splits; needs `test_size`), "5x2cv" (ten scores, repeat by repeat) or "seeds"
-    (independent training runs on one split). Except for "seeds", all models must share the splits.
+    Parameters
+    ----------
+    scores : dict, DataFrame or array-like
+        A list for each model, a wide or long table, scikit-learn's `cv_results_`, or a dict of
+        `cross_validate` results. Except for "seeds", all models must share the splits.
+    design : {"kfold", "holdout", "5x2cv", "seeds"}
+        K-fold cross-validation, repeated or not; repeated random splits; five repeats of two
+        folds; or independent training runs on one split.
+    n_splits : int, optional
+        The number of folds, for "kfold".
+    test_size : float, optional
+        The share held out, for "holdout".
+    method : {"corrected-t", "alpaydin", "welch"}, optional
+        By default the corrected t, or Welch's for seeds. "alpaydin" is the F test for "5x2cv".
+    {greater_is_better, baseline}
+    margin : float, optional
+        The largest loss that does not matter.
+    {adjust, confidence_level, alternative, models, model_column, score_column, drop_missing}
 
-    `scores` may also be a long table, scikit-learn's `cv_results_`, or a dict of `cross_validate`
-    results; `score_column` then names the column or scorer.
+    Returns
+    -------
+    RunsComparison
+        With each of the `models`' mean, and `differences`, `best` and `meets(verdict)`.
 
+    References
+    ----------
+    Nadeau and Bengio (2003), Machine Learning 52, 239-281.
+
+    Examples
+    --------
     >>> scores = {"new": [0.91, 0.93, 0.92, 0.95, 0.90], "old": [0.90, 0.90, 0.93, 0.92, 0.89]}
     >>> compare_runs(scores, design="kfold", n_splits=5).difference("new", "old").verdict
     'inconclusive'
     """
     options, adjust = check_options(confidence_level, alternative), check_adjustment(adjust)
     check_choice(design, DESIGNS, "design")
-    table = read_score_table(
+    table = read_saved_table(
         scores,
         models=models,
         model_column=model_column,
@@ -84,7 +115,7 @@ def compare_runs(
         paired=design != "seeds",
     )
     check_table(table)
-    if design == "seeds" and table.blank is None:
+    if design == "seeds" and table.is_wide:
         refuse_repeated_runs(table.keys)
     refuse_mixed_data_sets(table)
     refuse_copied_rows(table)
@@ -94,10 +125,6 @@ def compare_runs(
         check_choice(method, _METHODS[design], f"method for {design!r}:")
     if method == "alpaydin" and alternative != "two-sided":
         raise InputError("The 5x2cv F test is two-sided; leave alternative (--alternative) out.")
-    # In lists of one length, a gap at the end is a failed run rather than a shorter list.
-    lengths = {len(each) for each in scores.values()} if isinstance(scores, Mapping) else set()
-    if len(lengths) == 1 and not drop_missing:
-        table.refuse_missing(_REMEDY)
     columns, skipped, notes = _complete_columns(table, design, drop_missing)
     overlap = _overlap(design, len(table.scores), n_splits, test_size)
     columns = _in_step_with_keys(table, columns, design, n_splits)
@@ -106,14 +133,14 @@ def compare_runs(
     baseline = check_baseline(baseline, columns)
     shared = {"metric": table.label, "label": table.label}
 
-    def test(first: Floats, second: Floats, options: Options) -> Finding:
+    def test(first: Floats, second: Floats, options: Options) -> Inference:
         if design == "seeds":
             return runs.welch_t(first, second, options)
         if method == "alpaydin":
             return runs.combined_f(first, second, options)
         return runs.corrected_t(first, second, overlap, options)
 
-    def test_pairs(pairs: Sequence[Pair], options: Options) -> dict[Pair, Finding]:
+    def test_pairs(pairs: Sequence[Pair], options: Options) -> dict[Pair, Inference]:
         return {(a, b): test(columns[a], columns[b], options) for a, b in track(pairs, "Pairs")}
 
     two_sided, everyone = options.towards("two-sided"), np.concatenate(list(columns.values()))
@@ -154,14 +181,14 @@ def compare_runs(
         confidence_level=options.confidence_level,
         alternative=options.alternative,
         omnibus=None,
-        notes=(*notes, *cautions.on_pairs([tested.result(*pair) for pair in tested.findings])),
+        notes=(*notes, *cautions.on_pairs([tested])),
         _gate=gate_for(table, direction, skipped, "run"),
         _families={table.label: tested},
     )
 
 
 def _in_step_with_keys(
-    table: ScoreTable, columns: dict[str, Floats], design: str, n_splits: int | None
+    table: SavedTable, columns: dict[str, Floats], design: str, n_splits: int | None
 ) -> dict[str, Floats]:
     """Where the table names its folds and repeats, those names rule."""
     for key in table.keys if design == "kfold" else ():
@@ -177,14 +204,12 @@ def _in_step_with_keys(
 
 
 def _complete_columns(
-    table: ScoreTable, design: str, drop_missing: bool
+    table: SavedTable, design: str, drop_missing: bool
 ) -> tuple[dict[str, Floats], pd.Series, list[str]]:
     scores, notes = table.scores, list(table.notes)
     if design == "seeds":
-        # Independent runs need not be equal in number, so a column may end early.
-        gaps = scores.isna() & (
-            scores.bfill().notna() if table.blank is None else table.blank[scores.columns]
-        )
+        # Independent runs need not be equal in number, so only a blank is a gap.
+        gaps = scores.isna() if table.blank is None else table.blank[scores.columns]
         if not drop_missing:
             replace(table, scores=scores.fillna(0).mask(gaps)).refuse_missing(_REMEDY)
         n_dropped = int(gaps.to_numpy().sum())
@@ -232,16 +257,16 @@ def _overlap(design: str, n_runs: int, n_splits: int | None, test_size: float | 
     return float(design == "5x2cv")
 
 
-def _within_range(finding: Finding, scores: Floats, label: str, direction: int) -> Finding:
+def _within_range(inference: Inference, scores: Floats, label: str, direction: int) -> Inference:
     """A perfect score is 0, 1 or 100 on every usual scale. `scores` are those of all models."""
     if direction > 0:
         perfect = (0,) if is_negated(label) else (1, 100)
         ceiling = min((each for each in perfect if scores.max() <= each), default=inf)
-        if finding.high > ceiling:
+        if inference.high > ceiling:
             note = f"The interval is cut at {ceiling}, taken to be a perfect score."
-            return replace(finding, high=float(ceiling)).noting(note)
-    elif finding.low < 0 <= scores.min():
-        return replace(finding, low=0.0).noting(
+            return replace(inference, high=float(ceiling)).noting(note)
+    elif inference.low < 0 <= scores.min():
+        return replace(inference, low=0.0).noting(
             "The interval is cut at 0, taken to be a perfect score."
         )
-    return finding
+    return inference

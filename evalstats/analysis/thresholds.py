@@ -1,43 +1,74 @@
 """`choose_threshold`: an operating point on the ROC curve."""
 
-from typing import Any
-
 import numpy as np
 
 from evalstats.analysis import cautions
-from evalstats.counts.metrics import METRICS
-from evalstats.counts.ranks import auc_with_influence, rank
-from evalstats.inputs.validation import RawModel, validate
+from evalstats.engine.ranks import auc, rank
+from evalstats.inputs.scores import ScoreType
+from evalstats.inputs.validation import RawModel, Rows, validate
+from evalstats.metrics.catalog import METRICS
 from evalstats.results.planning import OperatingPoint
-from evalstats.support.arrays import Column
+from evalstats.support.arrays import Column, Label
+from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError, check_fraction
 
 
+@documented
 def choose_threshold(
     y_true: Column,
     y_score: Column,
     *,
     sensitivity: float | None = None,
     specificity: float | None = None,
-    **rows: Any,
+    y_pred: Column | None = None,
+    score_type: ScoreType | None = None,
+    pos_label: Label | None = None,
+    labels: Column | None = None,
+    groups: Column | None = None,
+    counts: Column | None = None,
+    drop_missing: bool = False,
 ) -> OperatingPoint:
     """The threshold with the largest Youden's J, or the best that reaches a wanted rate.
 
     Choose on validation rows, then pass `.threshold` to `evaluate` on test rows. The result has no
     intervals, because the rows that chose a threshold flatter it.
 
+    Parameters
+    ----------
+    {y_true, y_score}
+    sensitivity, specificity : float, optional
+        The least that one of them may be; the other is then made as large as it can be.
+    y_pred : array-like, optional
+        The predicted classes, if the scores are the confidence in those.
+    {score_type}
+    {pos_label, labels, groups, counts, drop_missing}
+
+    Returns
+    -------
+    OperatingPoint
+        With `threshold`, and the `sensitivity` and `specificity` that it gives on these rows.
+
+    References
+    ----------
+    Youden (1950), Cancer 3, 32-35.
+
+    Examples
+    --------
     >>> choose_threshold([0, 0, 0, 1, 1], [0.1, 0.2, 0.7, 0.6, 0.9], sensitivity=1.0).threshold
     0.6
     """
     if sensitivity is not None and specificity is not None:
         raise InputError("Ask for a sensitivity or a specificity, not both; one fixes the other.")
-    data = validate(
-        y_true, {"model": RawModel(scores=y_score, score_type=rows.pop("score_type", None))}, **rows
-    )
+    if y_pred is not None and score_type != "confidence":
+        raise InputError(
+            "y_pred (--pred) serves only to read score_type='confidence'; leave it out."
+        )
+    model = RawModel(y_pred, y_score, score_type=score_type)
+    data = validate(y_true, {"model": model}, Rows(pos_label, labels, groups, counts, drop_missing))
     if len(data.true_classes) > 2:
         raise InputError("A threshold needs two classes.")
     scores, positive = data.scores_for_class("model", None)
-    ranking = rank(scores, data.truth == positive, data.counts)
+    ranking = rank(scores, data.truth == positive, data.design.mass)
     recall = ranking.tp / ranking.n_positive
     cleared = (ranking.n_negative - ranking.fp) / ranking.n_negative
     rule, target = "youden", None
@@ -61,7 +92,7 @@ def choose_threshold(
         "These rows chose the threshold, so they flatter it and no intervals are given; evaluate "
         "it on other rows.",
         *data.notes,
-        *cautions.on_scores(data, METRICS["auc"], auc_with_influence(ranking)[0]),
+        *cautions.on_value(data, METRICS["auc"], auc(ranking).value),
     ]
     if (n_tied := np.count_nonzero(merit == merit[level])) > 1:
         notes.append(f"{n_tied:,} thresholds are equally good; this is the highest.")

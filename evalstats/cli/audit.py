@@ -4,9 +4,9 @@ import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from evalstats.analysis.audit_claim import audit_claim
-from evalstats.analysis.audit_leaderboard import audit_leaderboard
-from evalstats.analysis.audit_scores import audit_scores
+from evalstats.audits.claim import audit_claim
+from evalstats.audits.leaderboard import audit_leaderboard
+from evalstats.audits.scores import audit_scores
 from evalstats.cli import options
 from evalstats.cli.options import given
 from evalstats.cli.selection import conditions, read_selected

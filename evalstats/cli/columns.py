@@ -20,6 +20,9 @@ from evalstats.inputs.validation import check_model_count
 from evalstats.support.errors import InputError, suggest
 from evalstats.support.words import counted, listing
 
+# The place, among a part's columns, of the key that joins it.
+_KEY = -1
+
 
 @dataclass(frozen=True)
 class Place:
@@ -68,7 +71,7 @@ class Files:
 
     def read(
         self,
-        id_column: str | None,
+        id_columns: Sequence[str],
         long_files: Sequence[Place],
         where: Sequence[Condition],
         *,
@@ -77,9 +80,16 @@ class Files:
         for source, wanted in zip(self._sources, self._wanted, strict=True):
             if not wanted:
                 raise InputError(f"No column of {source.name} is used; name one, or leave it out.")
-        ids = [] if id_column is None else [source.require(id_column) for source in self._sources]
+        ids = [
+            [source.require(name) for name in id_columns] for source in self._sources if id_columns
+        ]
         widths = [len(source.headings) for source in self._sources]
-        extras = [{each} for each in ids] or self._clues_to_order({p.file for p in long_files})
+        extras = self._clues_to_order({place.file for place in long_files})
+        if ids:
+            extras = [
+                {*keys, *(clues if items_may_repeat else ())}
+                for keys, clues in zip(ids, extras, strict=True)
+            ]
         item_ids = [
             []
             if ids or items_may_repeat
@@ -91,17 +101,19 @@ class Files:
         for i, source in enumerate(self._sources):
             positions = sorted({*self._wanted[i], *extras[i], *item_ids[i]})
             columns = dict(zip(positions, source.read(positions), strict=True))
+            if ids:
+                columns[_KEY] = joining.as_one_key([columns[position] for position in ids[i]])
             whole.append(Part(source.name, columns, self._outputs[i]))
         # The files' bytes are no longer needed.
         self._sources = []
         model_column = {place.file: place.positions[None] for place in long_files}
-        for i, part in enumerate(self._select(whole, located, ids)):
+        for i, part in enumerate(self._select(whole, located)):
             by_model = _split(part, model_column[i]) if i in model_column else {None: part}
             self._parts |= {(i, model): each for model, each in by_model.items()}
         parts = list(self._parts.values())
         if ids:
-            id_columns = [part.columns[ids[i]] for (i, _), part in self._parts.items()]
-            parts, self.index = joining.join_by_id(parts, id_columns, items_may_repeat)
+            keys = [part.columns.pop(_KEY) for part in parts]
+            parts, self.index = joining.join_by_id(parts, keys, items_may_repeat)
             self._parts = dict(zip(self._parts, parts, strict=True))
             return
         for (i, _), part in self._parts.items():
@@ -122,7 +134,7 @@ class Files:
             )
 
     def _select(
-        self, parts: list[Part], where: Sequence[tuple[Condition, list[Place]]], ids: Sequence[int]
+        self, parts: list[Part], where: Sequence[tuple[Condition, list[Place]]]
     ) -> list[Part]:
         """A file without a condition's column follows one that has it, by id or by position."""
         if not where:
@@ -139,10 +151,10 @@ class Files:
             for j, rows in own.items():
                 if {each for each, _ in tests[j]} <= {each for each, _ in tests.get(i, ())}:
                     continue
-                if ids:
-                    theirs = pd.Index(id_texts(parts[j].columns[ids[j]]).astype(object))
+                if _KEY in part.columns:
+                    theirs = pd.Index(id_texts(parts[j].columns[_KEY]).astype(object))
                     gone = theirs[~rows].difference(theirs[rows])
-                    kept[i] &= ~pd.Index(id_texts(part.columns[ids[i]]).astype(object)).isin(gone)
+                    kept[i] &= ~pd.Index(id_texts(part.columns[_KEY]).astype(object)).isin(gone)
                 elif len(rows) == len(kept[i]):
                     kept[i] &= rows
         first = min(own)

@@ -10,8 +10,8 @@ import pandas as pd
 from evalstats.cli.specs import name_and_value
 from evalstats.files.writing import write_whole
 from evalstats.output.formats.data import as_csv
+from evalstats.output.forms import encoded, file_content, form_for, render
 from evalstats.output.plots.figures import IMAGE_ENDINGS, PLOTS
-from evalstats.output.presenter import encoded, file_content, form_for, render
 from evalstats.results.base import Result
 from evalstats.results.comparison import Comparison
 from evalstats.results.evaluation import Evaluation

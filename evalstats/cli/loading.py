@@ -26,17 +26,19 @@ _ROW_FACTS = ("truth", "group", "count")
 
 @dataclass
 class Loaded:
-    truth: Coded | None = None
-    labels: dict[str, Coded] = field(default_factory=dict)
-    scores: dict[str, Numbers] = field(default_factory=dict)
-    marks: dict[str, Numbers] = field(default_factory=dict)
+    """The columns are `Coded` or `Numbers`, which the public calls take as they are."""
+
+    truth: Any = None
+    labels: dict[str, Any] = field(default_factory=dict)
+    scores: dict[str, Any] = field(default_factory=dict)
+    correct: dict[str, Any] = field(default_factory=dict)
     #: `pos_label`, `labels`, `groups`, `counts` and `drop_missing`.
     options: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.labels, *self.scores, *self.marks]))
+        return list(dict.fromkeys([*self.labels, *self.scores, *self.correct]))
 
 
 def load(args: Namespace, *, one_model: bool) -> Loaded:
@@ -57,14 +59,16 @@ def load(args: Namespace, *, one_model: bool) -> Loaded:
     expected = [spec.column for _, spec in (*facts.items(), *outputs)]
     where = conditions(args.where)
     expected += [each.column for each in where]
-    files = Files(args.files, expected + ([args.id] if args.id else []), args.sheet)
+    files = Files(args.files, expected + (args.id or []), args.sheet)
     fact_places = {role: files.locate(spec) for role, spec in facts.items()}
     long_files = fact_places.pop("model_column", [])
     located = [(role, spec, files.locate(spec, is_output=True)) for role, spec in outputs]
     taken = [
         each for places in (*fact_places.values(), *(p for _, _, p in located)) for each in places
     ]
-    if any(place in taken for place in long_files) or (long_files and args.id == args.model_column):
+    if any(place in taken for place in long_files) or (
+        long_files and args.model_column in (args.id or ())
+    ):
         raise InputError("The column of models (--model-column) cannot have a second role.")
     for _, spec, places in located:
         if spec.in_every_file and len(truth := fact_places.get("truth", [])) == 1:
@@ -75,7 +79,7 @@ def load(args: Namespace, *, one_model: bool) -> Loaded:
     if args.independent_rows and args.group is not None:
         raise InputError("--independent-rows and --group contradict each other; give one.")
     may_repeat = args.independent_rows or args.group is not None
-    files.read(args.id, long_files, where, items_may_repeat=may_repeat)
+    files.read(args.id or [], long_files, where, items_may_repeat=may_repeat)
     known = {role: files.agreed(facts[role], places) for role, places in fact_places.items()}
     models = _by_model(files, located, one_model)
     return _typed(args, files, known, models)
@@ -137,7 +141,7 @@ def _typed(
     loaded.truth = coded.pop(0) if "truth" in known else None
     loaded.labels = dict(zip(models["pred"], coded, strict=True))
     for name, each in models["correct"].items():
-        loaded.marks[name] = Numbers(origin(each[None]), as_numbers(each[None]))
+        loaded.correct[name] = Numbers(origin(each[None]), as_numbers(each[None]))
     for name, by_class in models["score"].items():
         if None in by_class:
             loaded.scores[name] = Numbers(origin(by_class[None]), as_numbers(by_class[None]))

@@ -13,8 +13,8 @@ from evalstats.cli import audit, predictions, saved_scores
 from evalstats.cli.delivery import Delivery
 from evalstats.output.document import printable
 from evalstats.results.base import Result
+from evalstats.results.base_comparison import BaseComparison
 from evalstats.results.gate import check_requirement
-from evalstats.results.pairs import Contest
 from evalstats.support.errors import InputError, WriteError
 from evalstats.support.version import __version__
 from evalstats.support.words import listing
@@ -156,7 +156,9 @@ def _run(argv: Sequence[str] | None) -> int:
         check_requirement(required, args.baseline, getattr(args, "margin", None))
     delivery = Delivery(args)
     result = COMMANDS[args.command].run(args)
-    shortfalls = result.shortfalls(required) if required and isinstance(result, Contest) else []
+    shortfalls = (
+        result.shortfalls(required) if required and isinstance(result, BaseComparison) else []
+    )
     delivery.send(result)
     if not shortfalls:
         return DONE

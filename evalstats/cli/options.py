@@ -4,10 +4,10 @@ from argparse import Action, ArgumentParser, Namespace
 from typing import Any
 
 from evalstats.cli.specs import count, number
-from evalstats.counts.metrics import AVERAGES
 from evalstats.files.labels import NA_CHOICES
-from evalstats.inference.adjust import VERDICTS_THAT_SATISFY
-from evalstats.inputs.options import ADJUSTMENTS, MIRRORED
+from evalstats.inputs.options import ADJUSTMENTS, AVERAGES, MIRRORED
+from evalstats.methods.adjust import VERDICTS_THAT_SATISFY
+from evalstats.metrics.catalog import METRICS, WITH_PARAMETER
 from evalstats.output.plots.figures import PLOTS
 
 FORMATS = ("text", "json", "csv", "markdown", "latex", "html", "summary", "methods", "bibtex")
@@ -50,7 +50,8 @@ def add_predictions(parser: ArgumentParser, *, files_required: bool = True) -> N
         "the predicted class's probability")
     add("--correct", **model,
         help="1 or true where a model is right; takes the place of --truth and --pred")
-    add("--id", action=_Once, metavar="COLUMN", help="a key to join files by, not position")
+    add("--id", action="append", metavar="COLUMN",
+        help="a key to join files by, not position; repeat it for a key of several columns")
     add("--model-column", metavar="COLUMN",
         help="the models' names, in a file with a row for each model and example")
     add("--group", action=_Once, metavar="COLUMN", help="cluster ids, such as patients")
@@ -73,9 +74,8 @@ def add_selection(add: Any) -> None:
 def add_metrics(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("metrics").add_argument
     add("--metric", action="append", metavar="NAME[,NAME]",
-        help="the first decides the verdict: accuracy, balanced_accuracy, error_rate, kappa, mcc, "
-        "f1, fbeta, precision, recall, specificity, npv, fpr, fnr, youden_j, prevalence, "
-        "detection_rate, detection_prevalence, auc, average_precision")
+        help="the first decides the verdict: "
+        + ", ".join([*METRICS, *(f"{start}N" for start in WITH_PARAMETER)]))
     add("--threshold", action="append", metavar="[NAME=]VALUE",
         help="make labels from scores: positive at or above this")
     add("--average", choices=AVERAGES, help="over classes (default: macro for more than two)")
@@ -86,7 +86,7 @@ def add_metrics(parser: ArgumentParser) -> None:
     add("--seed", type=int, dest="rng", metavar="N", help="the random seed (default: 0)")
 
 
-def add_score_table(parser: ArgumentParser, unit: str) -> None:
+def add_saved_table(parser: ArgumentParser, unit: str) -> None:
     parser.add_argument("files", nargs=1, metavar="FILE", help=FILE_HELP)
     add = parser.add_argument_group("columns").add_argument
     add("--model", action="append", metavar="NAME", help="a model to include (default: all)")

@@ -108,10 +108,12 @@ def run_plan(args: Namespace) -> Plan:
 
 def run_threshold(args: Namespace) -> OperatingPoint:
     loaded = load(args, one_model=True)
-    if len(loaded.scores) != 1 or loaded.labels or loaded.marks:
+    if len(loaded.scores) != 1 or len(loaded.names) > 1:
         raise InputError("threshold takes --truth and one --score.")
     (scores,) = loaded.scores.values()
-    rule = given(args, "sensitivity", "specificity")
+    rule: dict[str, Any] = given(args, "sensitivity", "specificity") | {
+        "y_pred": loaded.labels.get(loaded.names[0])
+    }
     result = choose_threshold(loaded.truth, scores, **rule, **loaded.options, **_score_type(args))
     return replace(result, notes=(*result.notes, *loaded.notes))
 
@@ -127,7 +129,7 @@ def _evaluate(args: Namespace, loaded: Loaded, **extra: Any) -> Evaluation:
         loaded.truth,
         loaded.labels.get(name),
         loaded.scores.get(name),
-        correct=loaded.marks.get(name),
+        correct=loaded.correct.get(name),
         name=name,
         **_shared(args) | loaded.options | extra,
     )
@@ -139,7 +141,7 @@ def _compare(args: Namespace, loaded: Loaded, **extra: Any) -> Comparison:
         loaded.truth,
         loaded.labels or None,
         loaded.scores or None,
-        correct=loaded.marks or None,
+        correct=loaded.correct or None,
         **_shared(args) | loaded.options | extra,
     )
     return replace(result, notes=(*loaded.notes, *result.notes))

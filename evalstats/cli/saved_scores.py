@@ -15,8 +15,8 @@ from evalstats.files.opening import open_source
 from evalstats.files.table import mostly_numbers, typed_frame
 from evalstats.files.text_column import TextColumn
 from evalstats.files.values import as_numbers
-from evalstats.inputs.score_keys import is_key_name
-from evalstats.inputs.score_names import is_metric
+from evalstats.inputs.saved.keys import is_key_name
+from evalstats.inputs.saved.names import is_metric
 from evalstats.results.repeated import DatasetsComparison, RunsComparison
 from evalstats.support.errors import InputError
 
@@ -33,7 +33,7 @@ def set_up_runs(parser: ArgumentParser) -> None:
     add("--n-splits", type=count, metavar="K", help="the number of folds, for kfold")
     add("--test-size", type=number, metavar="SHARE", help="the share held out, for holdout")
     add("--method", metavar="NAME", help="alpaydin for the combined F test of 5x2cv")
-    options.add_score_table(parser, "run")
+    options.add_saved_table(parser, "run")
     options.add_verdicts(parser, margin="VALUE")
     options.add_level(parser)
     options.add_output(parser)
@@ -45,7 +45,7 @@ def set_up_datasets(parser: ArgumentParser) -> None:
         metavar="COLUMN",
         help="the data sets' names (default: the column of text); repeated rows are averaged",
     )
-    options.add_score_table(parser, "data set")
+    options.add_saved_table(parser, "data set")
     options.add_verdicts(parser, margin=None)
     options.add_level(parser, sided=False)
     options.add_output(parser)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ _ID_NAME = re.compile(
 # Narrower: these name a test item itself, and not a patient or a passage that items share.
 _ITEM_ID = re.compile(
     r"id|idx|qid|uid|uuid|guid|(doc(ument)?|item|example|sample|question|instance|record|row|image"
-    r"|img|case|problem|prompt)[ _.-]?(id|idx)",
+    r"|img|case|problem|prompt|custom|request|message|test)[ _.-]?(id|idx)",
     re.IGNORECASE,
 )
 _EXAMPLES = 3
@@ -72,6 +72,16 @@ def refuse_repeats(part: Part, column: TextColumn) -> None:
         )
 
 
+def as_one_key(columns: Sequence[TextColumn]) -> TextColumn:
+    for column in columns:
+        if (empty := column.cells == "").any():
+            raise column.refusal(empty.argmax(), "is a missing id; fill it in or remove the row.")
+    cells = id_texts(columns[0])
+    for column in columns[1:]:
+        cells = np.strings.add(np.strings.add(cells, " / "), id_texts(column))
+    return replace(columns[0], heading=" / ".join(each.heading for each in columns), cells=cells)
+
+
 def join_by_id(
     parts: Sequence[Part], id_columns: Sequence[TextColumn], may_repeat: bool
 ) -> tuple[list[Part], pd.Index]:
@@ -100,7 +110,23 @@ def join_by_id(
                 "needs the same ids; add or remove those rows."
             )
         joined.append(part.take(positions))
+    if not index.is_unique:
+        _refuse_mispaired_copies(joined)
     return joined, index
+
+
+def _refuse_mispaired_copies(parts: Sequence[Part]) -> None:
+    """A column with the same values in another order shows that the copies differ in kind."""
+    own = {spelling(c.heading): c for i, c in parts[0].columns.items() if i not in parts[0].outputs}
+    for part in parts[1:]:
+        for column in part.columns.values():
+            first = own.get(spelling(column.heading), column)
+            row = first_difference(first, column)
+            if row is not None and Counter(first.cells.tolist()) == Counter(column.cells.tolist()):
+                raise InputError(
+                    f"The copies of an id differ in {column.heading!r}, and come in another "
+                    f"order in {part.name}; add --id {column.heading} to join by both columns."
+                )
 
 
 def check_positions(parts: Sequence[Part]) -> None:
@@ -189,9 +215,6 @@ def _counts_rows(column: TextColumn) -> bool:
 
 
 def _ids(part: Part, column: TextColumn, may_repeat: bool) -> pd.Index:
-    empty = column.cells == ""
-    if empty.any():
-        raise column.refusal(empty.argmax(), "is a missing id; fill it in or remove the row.")
     ids = pd.Index(id_texts(column).astype(object), dtype=object, name=column.heading)
     if not (may_repeat or ids.is_unique):
         refuse_repeats(part, column)

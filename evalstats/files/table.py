@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from os import PathLike
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,24 +13,49 @@ from evalstats.files.opening import open_source
 from evalstats.files.source import Source, spelling
 from evalstats.files.text_column import TextColumn
 from evalstats.files.values import MISSING_NUMBERS, as_numbers
+from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError, check_choice
 
 _SAMPLE = 200
 
 
+@documented
 def read_table(
     path: str | PathLike[str],
     *,
     columns: Sequence[str] | None = None,
     text: Collection[str] = (),
-    na: str | None = None,
+    na: Literal["label", "missing"] | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, JSON Lines (each also gzipped), a workbook or Parquet; "-" is standard input.
+    """Read CSV, TSV, JSON Lines (each also gzipped), a workbook or Parquet.
 
-    A column becomes numbers or booleans if all of it is, unless it is named in `text` or has
-    leading zeros. `columns` reads only those, in any letter case. Among text, "NA" and "NaN" are
-    refused unless `na` says whether they are a "label" or "missing".
+    Parameters
+    ----------
+    path : str or path
+        The file, or "-" for standard input. Its format is told from its content.
+    columns : list of str, optional
+        Read only these, named in any letter case.
+    text : list of str, optional
+        Columns to keep as text. Others become numbers or booleans if all of their cells are.
+    na : {"label", "missing"}, optional
+        What "NA" and "NaN" mean among text. Without it they are refused.
+    sheet : str, optional
+        The worksheet of a workbook.
+
+    Returns
+    -------
+    DataFrame
+        A pandas data frame.
+
+    References
+    ----------
+    Shafranovich (2005), RFC 4180: Common format for CSV files.
+
+    Examples
+    --------
+    >>> read_table("examples/spambase/predictions.csv", columns=["truth"]).shape
+    (1263, 1)
     """
     if na is not None:
         check_choice(na, NA_CHOICES, "meaning of NA")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evalstats.inputs.columns import Coded, read_coded
+from evalstats.inputs.columns import Coded, Origin, read_coded
 from evalstats.support.arrays import Column, Label
 from evalstats.support.errors import InputError
 from evalstats.support.limits import MAX_CLASSES
@@ -30,11 +30,14 @@ def find_classes(
 ) -> list[Label]:
     """The classes of the truth and the predictions together, sorted."""
     columns = [truth, *predictions]
-    for column in columns:
-        if declared is None:
-            _refuse_continuous(column, truth)
-        else:
-            _refuse_undeclared(column, declared)
+    if declared is not None:
+        _refuse_undeclared(truth, declared)
+        # Only what lies outside the declared classes can be a mistake of coding.
+        known = Coded(Origin("labels (--labels)"), np.arange(len(declared)), declared)
+        predictions = [each for each in predictions if not set(each.values) <= set(declared)]
+        truth, columns = known, [known, *predictions]
+    for column in columns if declared is None else predictions:
+        _refuse_continuous(column, truth, declared or ())
     classes = list(dict.fromkeys(value for column in columns for value in column.values))
     if len(classes) > MAX_CLASSES:
         largest = max(columns, key=lambda column: len(column.values))
@@ -42,16 +45,13 @@ def find_classes(
             f"There are {len(classes):,} different labels, {len(largest.values):,} of them in "
             f"{largest.name}; the limit is {MAX_CLASSES:,} classes. Is it a column of ids?"
         )
-    if declared is None:
-        _refuse_respelt(columns)
-        for prediction in predictions:
-            if _cannot_match(set(truth.values), set(prediction.values)):
-                raise InputError(
-                    f"{_holds(truth)}, but {_holds(prediction)}; code both the same way, and "
-                    f"pass scores as y_score (--score). {_IF_INTENDED}"
-                )
-    if declared is not None and len(declared) <= MAX_CLASSES:
-        classes = declared
+    _refuse_respelt(columns, declared or ())
+    for prediction in predictions:
+        if _cannot_match(set(truth.values), set(prediction.values)):
+            raise InputError(
+                f"{_holds(truth)}, but {_holds(prediction)}; code both the same way, and "
+                f"pass scores as y_score (--score). {_IF_INTENDED}"
+            )
     return in_order(classes)
 
 
@@ -115,9 +115,9 @@ def _first_row(column: Coded, code: int) -> str:
     return column.origin.row(np.argmax(column.codes == code))
 
 
-def _refuse_continuous(column: Coded, truth: Coded) -> None:
+def _refuse_continuous(column: Coded, truth: Coded, declared: Sequence[Label]) -> None:
     for code, value in enumerate(column.values):
-        if isinstance(value, float):
+        if isinstance(value, float) and value not in declared:
             beside = "" if column is truth else f", while {_holds(truth)}"
             raise InputError(
                 f"{_holds(column)}{beside}. {value!r} in {_first_row(column, code)} looks like a "
@@ -139,12 +139,13 @@ def _spelling(label: Any) -> str:
     return str(label).strip().casefold()
 
 
-def _refuse_respelt(columns: Sequence[Coded]) -> None:
+def _refuse_respelt(columns: Sequence[Coded], declared: Sequence[Label]) -> None:
+    exempt = set(declared)
     seen: dict[str, tuple[Any, Coded]] = {}
     for column in columns:
         for value in column.values:
             earlier, source = seen.setdefault(_spelling(value), (value, column))
-            if earlier != value:
+            if earlier != value and value not in exempt:
                 both = _holds(column) + ("" if source is column else f" and {_holds(source)}")
                 raise InputError(
                     f"{both}: {value!r} and {earlier!r} differ only in case, spacing or type; "

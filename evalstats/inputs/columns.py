@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evalstats.support.arrays import Column, Flags, Floats, Ints
+from evalstats.support.arrays import Flags, Floats, Ints
 from evalstats.support.errors import InputError
 
 
@@ -64,6 +64,8 @@ class Coded:
     def recode(self, new_codes: Any) -> Ints:
         """Replace each value's code, in the narrowest type that holds the new ones."""
         lookup = np.asarray(new_codes)
+        if lookup.tolist() in ([0, 1], [1, 0]):
+            return np.asarray(self.codes != lookup[0]).view(np.uint8)
         return lookup.astype(np.min_scalar_type(lookup.max())).take(self.codes)
 
 
@@ -93,7 +95,7 @@ class Numbers:
         return replace(self, origin=replace(self.origin, kept=rows), values=self.values[rows])
 
 
-def read_coded(column: Column, name: str) -> Coded:
+def read_coded(column: Any, name: str) -> Coded:
     if isinstance(column, Coded):
         return column
     origin = _origin(column, name)
@@ -113,7 +115,7 @@ def read_coded(column: Column, name: str) -> Coded:
     return Coded(origin, codes, values, categories, bool(getattr(dtype, "ordered", True)))
 
 
-def read_numbers(column: Column, name: str, *, matrix: bool = False) -> Numbers:
+def read_numbers(column: Any, name: str, *, matrix: bool = False) -> Numbers:
     if isinstance(column, Numbers):
         return column
     origin = _origin(column, name)
@@ -152,7 +154,7 @@ def _objects_as_numbers(array: Any, origin: Origin) -> Any:
     )
 
 
-def _array(column: Column, name: str, *, matrix: bool) -> Any:
+def _array(column: Any, name: str, *, matrix: bool) -> Any:
     if isinstance(column, str | bytes | Mapping | Set) or not hasattr(column, "__len__"):
         raise InputError(
             f"{name} must be a list, array or series with a value for each row, "
@@ -181,6 +183,8 @@ def _factorize(values: Any, name: str) -> tuple[Ints, Any]:
     if len(values) == 0:
         raise InputError(f"{name} is empty; pass at least one row.")
     if isinstance(values, np.ndarray):
+        if values.dtype.kind in "iub" and values.min() >= 0 and values.max() <= 1:
+            return _factorize_zeros_and_ones(values)
         if values.dtype.kind in "US":
             return _factorize_fixed_width(values)
         if values.dtype.kind == "T":
@@ -192,6 +196,12 @@ def _factorize(values: Any, name: str) -> tuple[Ints, Any]:
     except TypeError:
         raise InputError(f"{name} must hold one label a row, not lists of them.") from None
     return codes, distinct
+
+
+def _factorize_zeros_and_ones(values: Any) -> tuple[Ints, Any]:
+    """The commonest labels need no hashing."""
+    codes = values != values[0]
+    return codes.view(np.int8), values[[0, codes.argmax()][: 1 + codes.any()]]
 
 
 def _factorize_fixed_width(values: Any) -> tuple[Ints, Any]:
@@ -225,7 +235,7 @@ def _plain(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _origin(column: Column, name: str) -> Origin:
+def _origin(column: Any, name: str) -> Origin:
     heading = None if isinstance(column, pd.DataFrame) else getattr(column, "name", None)
     return Origin(
         f"{name} (column {heading!r})" if isinstance(heading, str) and heading else name,

@@ -38,7 +38,7 @@ def confusion_as_rows(
 
 
 def _class_names(
-    matrix: Any, counts: Floats, labels: Column | None, rows: str
+    matrix: Any, counts: Floats, labels: Any, rows: str
 ) -> tuple[list[Label], list[Label]]:
     is_named = isinstance(matrix, pd.DataFrame) and (
         labels is None

@@ -1,8 +1,9 @@
 """The options that every interval and test shares."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil
-from typing import TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -11,9 +12,9 @@ from evalstats.support.limits import MAX_RESAMPLES
 
 Rng: TypeAlias = int | np.random.Generator | None
 
-DEFAULT_RESAMPLES = 9_999
-MIRRORED = {"two-sided": "two-sided", "greater": "less", "less": "greater"}
-ADJUSTMENTS = (
+Alternative: TypeAlias = Literal["two-sided", "greater", "less"]
+Average: TypeAlias = Literal["binary", "macro", "micro", "weighted"]
+Adjustment: TypeAlias = Literal[
     "holm",
     "bonferroni",
     "sidak",
@@ -23,7 +24,12 @@ ADJUSTMENTS = (
     "fdr_bh",
     "fdr_by",
     "none",
-)
+]
+AVERAGES, ADJUSTMENTS = get_args(Average), get_args(Adjustment)
+
+# A user's function is called once or twice for each resample, so it gets fewer.
+DEFAULT_RESAMPLES, DEFAULT_FUNCTION_RESAMPLES = 9_999, 1_999
+MIRRORED = {"two-sided": "two-sided", "greater": "less", "less": "greater"}
 
 
 @dataclass(frozen=True)
@@ -32,8 +38,11 @@ class Options:
     alternative: str = "two-sided"
     n_resamples: int = DEFAULT_RESAMPLES
     seed: int = 0
+    resamples_were_stated: bool = False
+    #: How many resamples a p-value near its floor may go on to, so that it can survive adjustment.
+    most_resamples: int = 0
 
-    @property
+    @cached_property
     def alpha(self) -> float:
         # 1 - 0.95 is a little over 0.05, which would let p = 0.05 count as significant.
         return round(1 - self.confidence_level, 14)
@@ -42,6 +51,11 @@ class Options:
     def tail(self) -> float:
         """The probability that the truth lies beyond one limit of an interval."""
         return self.alpha / 2 if self.alternative == "two-sided" else self.alpha
+
+    def for_slow_functions(self) -> "Options":
+        if self.resamples_were_stated:
+            return self
+        return replace(self, n_resamples=max(DEFAULT_FUNCTION_RESAMPLES, ceil(10 / self.tail) - 1))
 
     def towards(self, alternative: str) -> "Options":
         return replace(self, alternative=alternative)
@@ -61,15 +75,15 @@ def check_options(
         )
     check_choice(alternative, MIRRORED, "alternative")
     options = Options(level, alternative)
-    fewest = ceil(1 / options.tail)
+    fewest, stated = ceil(1 / options.tail), n_resamples is not None
     if n_resamples is None:
         n_resamples = max(DEFAULT_RESAMPLES, 10 * fewest - 1)
     resamples = check_whole(n_resamples, "n_resamples (--n-resamples)", fewest, MAX_RESAMPLES)
-    return Options(level, alternative, resamples, _seed(rng))
+    return Options(level, alternative, resamples, _seed(rng), stated)
 
 
-def check_adjustment(adjust: str | None) -> str:
-    name = "none" if adjust is None else adjust
+def check_adjustment(adjust: Adjustment | None) -> Adjustment:
+    name: Adjustment = "none" if adjust is None else adjust
     check_choice(name, ADJUSTMENTS, "adjustment")
     return name
 

@@ -8,8 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evalstats.engine.design import Design
+from evalstats.inputs.classes import in_order
+from evalstats.inputs.score_matrix import ScoreMatrix
 from evalstats.support.arrays import Floats, Ints, Label
 from evalstats.support.errors import InputError, check_choice
+from evalstats.support.limits import MAX_ORDERED_CLASSES
 from evalstats.support.words import listing
 
 
@@ -22,6 +26,8 @@ class Model:
     threshold: float | None = None
     #: For logits, laid out as `scores`. They keep apart rows whose probabilities round to 1.
     log_odds: Floats | None = None
+    #: A matrix of scores as it came, with the classes that are never true.
+    matrix: ScoreMatrix | None = None
     #: The labels are the largest column of the scores.
     labels_are_implied: bool = False
     #: Rows dropped for want of this model's output alone or with others', the truth being there.
@@ -34,13 +40,14 @@ class Predictions:
     positive: int | None
     truth: Ints
     models: Mapping[str, Model]
-    counts: Floats | None
-    groups: Ints | None
+    design: Design
     index: pd.Index
     n_dropped: int = 0
     #: Only right or wrong is known for each row: the truth is all 1, and a label 1 means right.
-    marks_only: bool = False
+    correct_only: bool = False
     notes: tuple[str, ...] = ()
+    #: The classes in the order that the user stated, if they did.
+    order: tuple[Label, ...] | None = None
     #: The same rows with predictions outside the two classes as written, if there are any.
     with_strays: "Predictions | None" = None
 
@@ -50,11 +57,7 @@ class Predictions:
 
     @cached_property
     def class_sizes(self) -> Floats:
-        return np.bincount(self.truth, self.counts, len(self.classes)).astype(np.float64)
-
-    @cached_property
-    def n_groups(self) -> int | None:
-        return None if self.groups is None else int(self.groups.max()) + 1
+        return np.bincount(self.truth, self.design.counts, len(self.classes)).astype(np.float64)
 
     @property
     def n(self) -> int:
@@ -97,6 +100,34 @@ class Predictions:
         """What puts the rows in the order of their scores, with no ties from rounding."""
         scores, log_odds = self.scores_of(name), self.models[name].log_odds
         return scores if log_odds is None else log_odds
+
+    def matrix_of(self, name: str, metric: str) -> tuple[Floats, Ints]:
+        """Every class's scores, and the true class's column in each row."""
+        self.scores_of(name)
+        matrix = self.models[name].matrix
+        if matrix is None:
+            raise InputError(
+                f"{metric!r} needs a score for each class, but {name!r} has one a row; pass a "
+                "matrix (--score 'p_{class}')."
+            )
+        place = {label: column for column, label in enumerate(matrix.classes)}
+        columns = np.array([place.get(label, 0) for label in self.classes])
+        return matrix.values, columns.take(self.truth)
+
+    def places_in_order(self) -> Floats:
+        """Each class's place among the ordered classes."""
+        numbers = not any(isinstance(label, str) for label in self.classes)
+        order = self.order or (in_order(self.classes) if numbers or len(self.classes) < 3 else None)
+        if order is None or not set(self.classes) <= set(order):
+            raise InputError(
+                f"This metric needs the order of the classes {listing(self.classes)}; list them "
+                "all, from lowest to highest, in labels= (--labels)."
+            )
+        if len(order) > MAX_ORDERED_CLASSES:
+            raise InputError(
+                f"There are {len(order):,} ordered classes; the limit is {MAX_ORDERED_CLASSES:,}."
+            )
+        return np.array([order.index(label) for label in self.classes], np.float64)
 
     def scores_for_class(self, name: str, label: Any) -> tuple[Floats, int]:
         """One class's scores and its code; for two classes, by default the positive one's."""

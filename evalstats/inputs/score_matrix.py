@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from evalstats.inputs.classes import in_order
 from evalstats.inputs.columns import Coded, Numbers
@@ -15,8 +15,8 @@ from evalstats.support.words import listing
 
 # Probabilities printed to two decimals are each off by up to 0.005, mostly in ways that cancel.
 _ROUNDING_OF_EACH, _ROUNDING_OF_ALL = 0.0051, 0.051
-# With fewer rows than this, a poor model could confuse whole classes by chance.
-_ROWS_THAT_SHOW_A_SWAP = 10
+# How many standard errors better another column must suit a class. Chance rarely gives three.
+_EVIDENCE_OF_A_SWAP = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,12 +165,18 @@ def _doubt_about_sorted_order(values: Floats, truth: Coded, order: list[Label]) 
         return None
     if sorted(order, key=natural_key) != order:
         return "the numbers in the classes' names sort otherwise"
-    true = truth.recode([column_of[label] for label in truth.values]).astype(np.int64)
-    pairs, counts = np.unique(true * len(order) + values.argmax(axis=1), return_counts=True)
-    own, peak = np.divmod(pairs, len(order))
-    moved = (own != peak) & (2 * counts > np.bincount(true)[own])
-    if set(own[moved]) == set(peak[moved]) and counts[moved].sum() >= _ROWS_THAT_SHOW_A_SWAP:
-        return f"most rows of {listing(order[each] for each in own[moved])} peak in another column"
+    true = truth.recode([column_of[label] for label in truth.values])
+    sizes, finite = np.bincount(true), np.nan_to_num(values, posinf=0, neginf=0)
+    means = sparse.csr_array((1 / sizes[true], (true, np.arange(len(true))))) @ finite
+    # Against each column's usual level, since a rare class's is low even in its own rows.
+    lifts = (means - finite.mean(axis=0)) / np.maximum(finite.std(axis=0), 1e-300)
+    evidence = (lifts.max(axis=1) - lifts.diagonal()) * np.sqrt(sizes) / 2
+    moved = np.flatnonzero(evidence > 0)
+    is_a_swap = set(lifts.argmax(axis=1)[moved]) == set(moved)
+    if is_a_swap and evidence.max() > _EVIDENCE_OF_A_SWAP:
+        return (
+            f"the rows of {listing(order[each] for each in moved)} score higher in another column"
+        )
     return None
 
 

@@ -18,7 +18,7 @@ ScoreType: TypeAlias = Literal["logits", "independent", "confidence"]
 SCORE_TYPES = get_args(ScoreType)
 
 # Fewer scores than this can all lie above a half by chance.
-_ROWS_THAT_SHOW_CONFIDENCE = 10
+_ROWS_THAT_SHOW_CONFIDENCE, _MOSTLY = 10, 0.8
 
 
 def with_matrix(data: Predictions, model: Model, matrix: ScoreMatrix) -> Model:
@@ -28,7 +28,7 @@ def with_matrix(data: Predictions, model: Model, matrix: ScoreMatrix) -> Model:
     scores, log_odds = matrix.columns_for(
         data.classes[data.require_positive()] if is_binary else present
     )
-    return replace(model, scores=scores, log_odds=log_odds)
+    return replace(model, scores=scores, log_odds=log_odds, matrix=matrix)
 
 
 def with_column(data: Predictions, model: Model, scores: Numbers, score_type: str | None) -> Model:
@@ -46,7 +46,7 @@ def with_column(data: Predictions, model: Model, scores: Numbers, score_type: st
         return replace(model, scores=_from_confidence(data, model, scores))
     if score_type is None and _looks_like_confidence(data, model, values):
         raise InputError(
-            f"{scores.name} never falls below a half, even for rows called negative, so it may be "
+            f"{scores.name} seldom falls below a half, even for rows called negative, so it may be "
             "the confidence in the predicted class. If so, pass the predicted classes and "
             "score_type='confidence' (--score-type); if it is the positive class's score, "
             "score_type='independent'."
@@ -55,25 +55,31 @@ def with_column(data: Predictions, model: Model, scores: Numbers, score_type: st
 
 
 def _certainty(values: Floats) -> float | None:
-    """1 or 100, if the values could be the larger of two probabilities on that scale."""
-    lowest, highest = values.min(), values.max()
-    return next((top for top in (1.0, 100.0) if top / 2 <= lowest and highest <= top), None)
+    """1 or 100, if the values could be probabilities on that scale."""
+    return next((top for top in (1.0, 100.0) if values.min() >= 0 and values.max() <= top), None)
 
 
 def _looks_like_confidence(data: Predictions, model: Model, values: Floats) -> bool:
     certainty = _certainty(values)
     if certainty is None or values.min() == values.max():
         return False
-    if model.labels is not None:
-        # A positive class's score puts every row called positive above every other.
-        called = model.labels == data.positive
-        if not called.any():
-            return True
-        return not called.all() and values[~called].max() > values[called].min()
-    if certainty != 1 or len(values) < _ROWS_THAT_SHOW_CONFIDENCE:
+    share_high = np.count_nonzero(values >= certainty / 2) / len(values)
+    if model.labels is None:
+        # A model is as sure of clear negatives as of clear positives.
+        could_be = share_high == 1 and len(values) >= _ROWS_THAT_SHOW_CONFIDENCE
+        return could_be and bool(
+            (data.truth != data.positive)[values >= np.quantile(values, 0.75)].any()
+        )
+    # With a threshold other than a half, some confidences fall below that.
+    if share_high < (_MOSTLY if len(values) >= 3 * _ROWS_THAT_SHOW_CONFIDENCE else 1):
         return False
-    # A model is as sure of clear negatives as of clear positives.
-    return bool((data.truth != data.positive)[values >= np.quantile(values, 0.75)].any())
+    # A positive class's score puts every row called positive above every other.
+    called = model.labels == data.positive
+    if called.all() or not called.any():
+        return not called.any() and share_high == 1
+    return bool(
+        values[~called].max() > values[called].min() and np.median(values[~called]) >= certainty / 2
+    )
 
 
 def _from_confidence(data: Predictions, model: Model, scores: Numbers) -> Floats:
@@ -82,10 +88,10 @@ def _from_confidence(data: Predictions, model: Model, scores: Numbers) -> Floats
         raise InputError(f"{scores.name} is a confidence, so it needs y_pred (--pred) beside it.")
     if certainty is None:
         raise InputError(
-            f"{scores.name} runs from {scores.values.min():g} to {scores.values.max():g}, but the "
-            "confidence in the likelier of two classes lies from 0.5 to 1."
+            f"{scores.name} runs from {scores.values.min():g} to {scores.values.max():g}, but a "
+            "confidence is a probability."
         )
-    if len(data.classes) > 2 and (stray := data.class_sizes[model.labels] == 0).any():
+    if len(data.classes) > 2 and (stray := model.labels > 1).any():
         raise InputError(
             f"In {scores.origin.row(stray.argmax())}, {scores.name} is the confidence in "
             f"{data.classes[model.labels[stray.argmax()]]!r}, which says nothing of the two "

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from evalstats.engine.design import Design
 from evalstats.inputs.classes import (
     choose_positive,
     find_classes,
@@ -28,8 +29,8 @@ from evalstats.support.words import counted
 class RawModel:
     """One model's arguments as passed, with the names that messages should call them."""
 
-    labels: Column | None = None
-    scores: Column | None = None
+    labels: Any = None
+    scores: Any = None
     threshold: Any = None
     score_type: str | None = None
     labels_name: str = "y_pred"
@@ -58,17 +59,20 @@ class _Columns:
         )
 
 
+class Rows(NamedTuple):
+    """What every call on predictions takes about its classes and rows."""
+
+    pos_label: Any = None
+    labels: Column | None = None
+    groups: Column | None = None
+    counts: Column | None = None
+    drop_missing: bool = False
+
+
 def validate(
-    y_true: Column,
-    models: Mapping[str, RawModel],
-    *,
-    pos_label: Any = None,
-    labels: Column | None = None,
-    groups: Column | None = None,
-    counts: Column | None = None,
-    drop_missing: bool = False,
-    average: str | None = None,
+    y_true: Column | None, models: Mapping[str, RawModel], rows: Rows, average: str | None = None
 ) -> Predictions:
+    pos_label, labels, groups, counts, drop_missing = rows
     check_model_count(len(models))
     columns = _read_columns(y_true, models, groups, counts)
     index = _shared_index(columns.each())
@@ -90,7 +94,11 @@ def validate(
     }
     classes = in_order(list({*classes, *(v for each in implied.values() for v in each.values)}))
     sides = None
-    if len(classes) > 2 and average in (None, "binary") and (not declared or pos_label is not None):
+    if (
+        len(classes) > 2
+        and average in (None, "binary")
+        and (len(declared or ()) < 3 or pos_label is not None)
+    ):
         sides = two_sides(classes, truth, pos_label)
     strays = [label for label in classes if sides and label not in sides]
     classes, positive = choose_positive(sides or classes, truth, pos_label)
@@ -104,8 +112,12 @@ def validate(
         positive=None if positive is None else code_of[positive],
         truth=as_classes(truth),
         models={},
-        counts=columns.counts.values if columns.counts else None,
-        groups=_group_codes(columns.groups) if columns.groups else None,
+        design=Design(
+            len(truth),
+            columns.counts.values if columns.counts else None,
+            _group_codes(columns.groups) if columns.groups else None,
+        ),
+        order=tuple(declared or (truth.categories if truth.is_ordered else None) or ()) or None,
         index=index,
         n_dropped=n_dropped,
     )
@@ -151,9 +163,9 @@ def _n_skipped(columns: _Columns, name: str) -> int:
     return int(np.nansum(columns.counts.values[skipped]) if columns.counts else skipped.sum())
 
 
-def validate_marks(marks: Mapping[str, RawModel], **row_options: Any) -> Predictions:
+def validate_correct(correct: Mapping[str, RawModel], rows: Rows) -> Predictions:
     """Models known only by whether each row was right."""
-    columns = [read_numbers(raw.labels, raw.labels_name) for raw in marks.values()]
+    columns = [read_numbers(raw.labels, raw.labels_name) for raw in correct.values()]
     for column in columns:
         other = ~np.isin(column.values, (0, 1)) & ~column.missing
         if other.any():
@@ -163,14 +175,14 @@ def validate_marks(marks: Mapping[str, RawModel], **row_options: Any) -> Predict
                 f"{column.origin.row(row)} is {column.values[row]:g}."
             )
     truth = np.ones(len(_shared_index(columns)), np.int8)
-    marks = {
+    correct = {
         name: RawModel(Coded(c.origin, np.nan_to_num(c.values, nan=-1).astype(np.int8), [0, 1]))
-        for name, c in zip(marks, columns, strict=True)
+        for name, c in zip(correct, columns, strict=True)
     }
-    return replace(validate(truth, marks, **row_options), marks_only=True)
+    return replace(validate(truth, correct, rows), correct_only=True)
 
 
-def check_marks_alone(*other_arguments: Any) -> None:
+def check_correct_alone(*other_arguments: Any) -> None:
     if any(argument is not None for argument in other_arguments):
         raise InputError(
             "correct (--correct) takes the place of the truth, predictions, scores and classes; "
@@ -184,7 +196,7 @@ def check_model_count(n_models: int) -> None:
 
 
 def _read_columns(
-    y_true: Column, models: Mapping[str, RawModel], groups: Column | None, counts: Column | None
+    y_true: Any, models: Mapping[str, RawModel], groups: Column | None, counts: Column | None
 ) -> _Columns:
     columns = _Columns(read_coded(y_true, "y_true"))
     for name, raw in models.items():

@@ -1,40 +1,36 @@
 """The methods paragraph, from the methods that a result really used."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from evalstats.counts.metrics import METRICS
-from evalstats.inference import methods
 from evalstats.inputs.options import Options
-from evalstats.output.describe.contest_tables import all_estimates, by_method, resampling_line
+from evalstats.methods.adjust import ADJUSTMENTS
+from evalstats.methods.inference import UNDEFINED
+from evalstats.output.describe.comparison_tables import all_estimates, by_method, resampling_line
 from evalstats.output.describe.planning import rule_phrase
 from evalstats.output.describe.predictions import threshold_phrase
 from evalstats.output.describe.saved_scores import design_phrase
 from evalstats.output.describe.verdicts import is_adjusted, on_primary
-from evalstats.output.method_phrases import ADJUSTMENTS, PHRASES
 from evalstats.output.references import REFERENCES, Reference
-from evalstats.results.audits import ClaimAudit, LeaderboardAudit, ScoresAudit
-from evalstats.results.base import Result
-from evalstats.results.comparison import Comparison
-from evalstats.results.estimates import Estimate, TestResult
-from evalstats.results.evaluation import Evaluation
-from evalstats.results.pairs import Contest
-from evalstats.results.planning import OperatingPoint, Plan
-from evalstats.results.repeated import DatasetsComparison, RunsComparison
 from evalstats.support.version import __version__
 from evalstats.support.words import counted, listing, percent
+
+if TYPE_CHECKING:
+    from evalstats.results.base import Result
+    from evalstats.results.base_comparison import BaseComparison
+    from evalstats.results.comparison import Comparison
+    from evalstats.results.estimates import Estimate, TestResult
+    from evalstats.results.evaluation import Evaluation
+    from evalstats.results.planning import OperatingPoint, Plan
+    from evalstats.results.repeated import DatasetsComparison, RunsComparison
 
 _QUESTIONS = {
     "nir": "Accuracy was tested against the No Information Rate",
     "majority": "Accuracy was tested against always predicting the largest class",
     "error_symmetry": "False positives were tested against false negatives",
-}
-_BY_SIZE = "an effective sample size ({korn1998})"
-_BY_VARIANCE = "a between-cluster variance ({obuchowski1997})"
-_WAYS_WITH_CLUSTERS = {
-    methods.BOOTSTRAP["percentile"]: "a cluster bootstrap",
-    methods.BOOTSTRAP["bca"]: "a cluster bootstrap",
-    methods.BOOTSTRAP["permutation"]: "swapping whole clusters",
 }
 
 
@@ -60,13 +56,10 @@ class MethodsSection:
         self._cited |= cited.keys()
         return phrase.format(**cited)
 
-    def name(self, method: str) -> str:
-        return self.cite(PHRASES[method.removesuffix(methods.CLUSTERED)])
-
     def by_metric(self, opening: str, results: Iterable[Estimate]) -> None:
         parts = [
-            f"{self.name(method)} for {listing(labels, most=20, show=str)}"
-            for method, labels in by_method(results).items()
+            f"{self.cite(sentence)} for {listing(labels, most=20, show=str)}"
+            for sentence, labels in by_method(results, lambda each: each._method.sentence).items()
         ]
         if parts:
             self.say(f"{opening} {'; '.join(parts)}.")
@@ -74,28 +67,24 @@ class MethodsSection:
 
 def methods_section(result: Result) -> MethodsSection:
     section = MethodsSection()
-    match result:
-        case Evaluation() | Comparison():
-            _on_test_set(section, result)
-        case RunsComparison():
-            section.say(f"The unit of analysis was the run, from {design_phrase(result)}.")
-            _intervals(section, all_estimates(result))
-            _contest(section, result)
-        case DatasetsComparison():
-            section.say(f"The unit of analysis was the data set (n = {result.n_datasets:,}).")
-            _contest(section, result)
-        case Estimate():
-            _single(section, result)
-        case Plan():
-            _plan(section, result)
-        case OperatingPoint():
-            source = section.cite(" ({youden1950})") if result.target is None else ""
-            section.say(
-                f"On {result.n:,} rows we chose the threshold that {rule_phrase(result)}{source}."
-            )
-        case ClaimAudit() | LeaderboardAudit() | ScoresAudit():
-            _audit(section, result)
+    result._write_methods(section)
     return section
+
+
+def runs(result: RunsComparison, section: MethodsSection) -> None:
+    section.say(f"The unit of analysis was the run, from {design_phrase(result)}.")
+    intervals(section, all_estimates(result))
+    _differences(section, result)
+
+
+def datasets(result: DatasetsComparison, section: MethodsSection) -> None:
+    section.say(f"The unit of analysis was the data set (n = {result.n_datasets:,}).")
+    _differences(section, result)
+
+
+def operating_point(result: OperatingPoint, section: MethodsSection) -> None:
+    source = section.cite(" ({youden1950})") if result.target is None else ""
+    section.say(f"On {result.n:,} rows we chose the threshold that {rule_phrase(result)}{source}.")
 
 
 def _level(confidence_level: float, alternative: str) -> str:
@@ -108,20 +97,14 @@ def _unit(section: MethodsSection, results: Sequence[Estimate]) -> None:
     if not n_groups:
         section.say(f"The unit of analysis was the test example (n = {n:,}), taken as independent.")
         return
-    ways = dict.fromkeys(
-        _WAYS_WITH_CLUSTERS.get(
-            each.method.removesuffix(methods.CLUSTERED),
-            _BY_VARIANCE if each.metric in ("auc", "average_precision") else _BY_SIZE,
-        )
-        for each in results
-    )
+    ways = dict.fromkeys(filter(None, (each._method.with_clusters for each in results)))
     section.say(
         f"The unit of analysis was the cluster ({n:,} test examples in {n_groups:,} clusters); all "
         f"intervals and tests allow for it, through {section.cite(' and '.join(ways))}."
     )
 
 
-def _intervals(section: MethodsSection, estimates: Sequence[Estimate]) -> None:
+def intervals(section: MethodsSection, estimates: Sequence[Estimate]) -> None:
     first = estimates[0]
     sides = "" if first.alternative == "two-sided" else "one-sided "
     section.by_metric(
@@ -129,49 +112,64 @@ def _intervals(section: MethodsSection, estimates: Sequence[Estimate]) -> None:
     )
 
 
-def _resampling(section: MethodsSection, results: Iterable[Estimate]) -> None:
+def resampling(section: MethodsSection, results: Iterable[Estimate]) -> None:
     if line := resampling_line(results):
         section.say(f"Resampling used {line}.")
 
 
 def _own_test(section: MethodsSection, test: TestResult) -> None:
-    if test.method == methods.UNDEFINED:
+    if test.method == UNDEFINED.name:
         return
     question = _QUESTIONS.get(test.question, f"The models' {test.label} was compared")
     level = _level(test.confidence_level, test.alternative)
-    section.say(f"{question} by {section.name(test.method)}, {level}.")
+    section.say(f"{question} by {section.cite(test._method.sentence)}, {level}.")
 
 
-def _single(section: MethodsSection, result: Estimate) -> None:
-    if result.metric in (*METRICS, "error_symmetry") and result.n is not None:
+def estimate(result: Estimate, section: MethodsSection) -> None:
+    if result._method.with_clusters:
         _unit(section, [result])
-    if isinstance(result, TestResult):
-        _own_test(section, result)
-    elif result.method != methods.MEAN_RANK:
-        _intervals(section, [result])
-    _resampling(section, [result])
+    intervals(section, [result])
+    resampling(section, [result])
 
 
-def _on_test_set(section: MethodsSection, result: Evaluation | Comparison) -> None:
-    models = list(result.models.values()) if isinstance(result, Comparison) else [result]
-    estimates = [each for model in models for each in model.metrics.values()]
-    _unit(section, [*estimates, *getattr(result, "differences", ())])
+def test(result: TestResult, section: MethodsSection) -> None:
+    if result._method.with_clusters:
+        _unit(section, [result])
+    _own_test(section, result)
+    resampling(section, [result])
+
+
+def evaluation(result: Evaluation, section: MethodsSection) -> None:
+    _on_test_set(section, result, [result], list(result.values()))
+    if tests := result.reported_tests:
+        _own_test(section, tests["majority" if result._stated_nir is None else "nir"])
+    resampling(section, result.values())
+
+
+def comparison(result: Comparison, section: MethodsSection) -> None:
+    everything = [*all_estimates(result), *result.differences]
+    _on_test_set(section, result, list(result.models.values()), everything)
+    _differences(section, result)
+    resampling(section, everything)
+
+
+def _on_test_set(
+    section: MethodsSection,
+    result: Evaluation | Comparison,
+    models: Sequence[Evaluation],
+    everything: Sequence[Estimate],
+) -> None:
+    _unit(section, everything)
     if result.n_dropped:
         section.say(f"We left out {counted(result.n_dropped, 'example')} with a missing value.")
     if result.pos_label is not None:
         section.say(f"The positive class was {result.pos_label!r}.")
     if thresholds := threshold_phrase(models):
         section.say(f"Scores were called positive at or above {thresholds}.")
-    _intervals(section, estimates)
-    if isinstance(result, Comparison):
-        _contest(section, result)
-        estimates += result.differences
-    elif tests := result.reported_tests:
-        _own_test(section, tests["nir" if result._nir_was_stated else "majority"])
-    _resampling(section, estimates)
+    intervals(section, [each for model in models for each in model.values()])
 
 
-def _contest(section: MethodsSection, result: Contest) -> None:
+def _differences(section: MethodsSection, result: BaseComparison) -> None:
     pairs = on_primary(result)
     if not pairs:
         return
@@ -182,14 +180,12 @@ def _contest(section: MethodsSection, result: Contest) -> None:
         section.say(f"The primary metric was {pairs[0].label}.")
     if len(pairs) > 1:
         if result.omnibus is not None:
-            section.say(
-                f"All models were compared at once by {section.name(result.omnibus.method)}."
-            )
+            overall = section.cite(result.omnibus._method.sentence)
+            section.say(f"All models were compared at once by {overall}.")
         adjusted = "were not adjusted"
         if is_adjusted(result):
-            adjusted = (
-                f"were adjusted within each metric by {section.cite(ADJUSTMENTS[result.adjust])}"
-            )
+            adjustment = section.cite(ADJUSTMENTS[result.adjust].sentence)
+            adjusted = f"were adjusted within each metric by {adjustment}"
         section.say(
             f"P-values for the {len(pairs):,} pairs {adjusted}; the intervals are not simultaneous."
         )
@@ -201,8 +197,8 @@ def _contest(section: MethodsSection, result: Contest) -> None:
         )
 
 
-def _plan(section: MethodsSection, result: Plan) -> None:
-    method = section.name(result.method)
+def plan(result: Plan, section: MethodsSection) -> None:
+    method = section.cite(result._method.sentence)
     assumed = ""
     if result.disagreement is not None:
         assumed = f", assuming {100 * result.disagreement:.3g}% discordant pairs"
@@ -215,27 +211,3 @@ def _plan(section: MethodsSection, result: Plan) -> None:
     else:
         level = _level(result.confidence_level, result.alternative)
         section.say(f"Power for {result.label} was computed by {method}, {level}{assumed}.")
-
-
-def _audit(section: MethodsSection, result: ClaimAudit | LeaderboardAudit | ScoresAudit) -> None:
-    if isinstance(result, ScoresAudit):
-        printing = "rounded or truncated" if result.truncated else "rounded"
-        section.say(
-            f"We searched all two-class confusion tables on {result.n:,} rows for those whose "
-            f"metrics, once {printing}, equal the printed figures."
-        )
-        if result.evaluation is not None:
-            _intervals(section, list(result.evaluation.metrics.values()))
-            _resampling(section, result.evaluation.metrics.values())
-        return
-    section.say(f"We bounded the two-sided p-value of {section.name(result.method)}.")
-    if isinstance(result, LeaderboardAudit):
-        if result.adjust != "none":
-            adjustment = section.cite(ADJUSTMENTS[result.adjust])
-            section.say(f"The bounds were adjusted over all pairs of models by {adjustment}.")
-        return
-    if result.n_tried > 1:
-        section.say(f"It was multiplied by the {result.n_tried:,} models tried (Bonferroni).")
-    if result.assumption is not None:
-        source = section.cite(" ({hanley1982})") if result.metric == "auc" else ""
-        section.say(f"The turning correlation assumes {result.assumption}{source}.")

@@ -1,14 +1,19 @@
 """Numbers as readers should see them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import floor, isfinite, isinf, isnan, log10
+from typing import TYPE_CHECKING
 
 from evalstats.inputs.options import Options
 from evalstats.output.document import Number
-from evalstats.results.estimates import Estimate, TestResult
 from evalstats.support import words
 from evalstats.support.words import percent
+
+if TYPE_CHECKING:
+    from evalstats.results.estimates import Estimate, TestResult
 
 UNDEFINED = "undefined"
 _MOST_DIGITS = 12

@@ -92,6 +92,9 @@ REFERENCES = {each.key: each for each in (
     Reference("Hommel, G.", 1988,
               "A stagewise rejective multiple test procedure based on a modified Bonferroni test",
               "Biometrika", 75, "383-386"),
+    Reference("Koopman, P. A. R.", 1984,
+              "Confidence intervals for the ratio of two binomial proportions",
+              "Biometrics", 40, "513-517"),
     Reference("Korn, E. L.; Graubard, B. I.", 1998,
               "Confidence intervals for proportions with small expected number of positive counts "
               "estimated from survey data", "Survey Methodology", 24, "193-201"),

@@ -1,14 +1,19 @@
 """One self-contained HTML page: verdict, plots, tables, notes and methods."""
 
+from __future__ import annotations
+
 from base64 import b64encode
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 from evalstats.output.document import Document, Table, display_width
 from evalstats.output.formats.html import bullets, escape, table
 from evalstats.output.methods_section import methods_section
 from evalstats.output.plots.figures import for_report
-from evalstats.results.base import Result
 from evalstats.support.words import counted
+
+if TYPE_CHECKING:
+    from evalstats.results.base import Result
 
 # The page may load nothing, whatever a name in it says.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"

@@ -2,30 +2,36 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from copy import copy
 from math import isinf, isnan
 from os import PathLike
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from evalstats.metrics.lookup import match_name
+from evalstats.output import forms
+from evalstats.output.document import Document
+from evalstats.output.methods_section import MethodsSection
+from evalstats.output.numbers import PValues
 from evalstats.support.errors import UnknownName, suggest
 
 V = TypeVar("V")
 
 
-class Presenter(Protocol):
-    """The output stage, which comes after this one and so cannot be imported here."""
-
-    def render(self, result: "Result", form: str) -> str: ...
-
-    def save(self, result: "Result", path: str | PathLike[str], plot: str | None) -> None: ...
-
-
 class Result(ABC):
     """An immutable result that prints itself and converts to data, tables and prose."""
 
-    presenter: ClassVar[Presenter]
+    #: What it is a result of, which decides the plots that it has.
+    kind: ClassVar[str] = ""
+
+    @abstractmethod
+    def _describe(self, p: PValues) -> Document:
+        """Its headline and tables, from which every printed form is made."""
+
+    @abstractmethod
+    def _write_methods(self, section: MethodsSection) -> None: ...
 
     @abstractmethod
     def _fields(self) -> dict[str, Any]: ...
@@ -34,41 +40,47 @@ class Result(ABC):
     def to_frame(self) -> pd.DataFrame:
         """The unrounded numbers as a tidy data frame."""
 
+    def with_notes(self, *notes: str) -> Self:
+        """A copy with these notes before its own."""
+        noted = copy(self)
+        vars(noted)["notes"] = tuple(dict.fromkeys([*notes, *vars(self)["notes"]]))
+        return noted
+
     def to_dict(self) -> dict[str, Any]:
         """Everything, unrounded, as plain Python values. An undefined number is None."""
         return {key: _jsonable(value) for key, value in self._fields().items()}
 
     def to_json(self) -> str:
         """`to_dict()` as JSON text."""
-        return self.presenter.render(self, "json")
+        return forms.render(self, "json")
 
     def to_csv(self) -> str:
         """`to_frame()` as CSV text in which no name can run as a spreadsheet formula."""
-        return self.presenter.render(self, "csv")
+        return forms.render(self, "csv")
 
     def to_markdown(self) -> str:
         """The tables as Markdown."""
-        return self.presenter.render(self, "markdown")
+        return forms.render(self, "markdown")
 
     def to_latex(self) -> str:
         """The tables as LaTeX. They need the booktabs package."""
-        return self.presenter.render(self, "latex")
+        return forms.render(self, "latex")
 
     def to_html(self) -> str:
         """The tables as an HTML fragment. `save("report.html")` writes a whole report."""
-        return self.presenter.render(self, "html-fragment")
+        return forms.render(self, "html-fragment")
 
     def summary(self) -> str:
         """The answer, worded for a results section."""
-        return self.presenter.render(self, "summary")
+        return forms.render(self, "summary")
 
     def methods(self) -> str:
         """A methods paragraph for what was really run, followed by its references."""
-        return self.presenter.render(self, "methods")
+        return forms.render(self, "methods")
 
     def bibtex(self) -> str:
         """The references of `methods()` as BibTeX."""
-        return self.presenter.render(self, "bibtex")
+        return forms.render(self, "bibtex")
 
     def save(self, path: str | PathLike[str], *, plot: str | None = None) -> None:
         """Write the result in the format that the file's ending names.
@@ -76,10 +88,10 @@ class Result(ABC):
         Endings: .txt, .json, .csv, .md, .tex, .bib, .html (the report), and .png, .svg or .pdf for
         the figure that `plot` names. A failure leaves an existing file as it was.
         """
-        self.presenter.save(self, path, plot)
+        forms.save(self, path, plot)
 
     def __repr__(self) -> str:
-        return self.presenter.render(self, "text").rstrip("\n")
+        return forms.render(self, "text").rstrip("\n")
 
     def _repr_html_(self) -> str:
         return self.to_html()
@@ -92,9 +104,10 @@ class Named(Mapping[str, V]):
         self._items, self._what = dict(items), what
 
     def __getitem__(self, name: str) -> V:
-        if str(name) not in self._items:
+        key = match_name(name, self._items) if self._what == "metric" else str(name)
+        if key is None or key not in self._items:
             raise UnknownName(f"There is no {self._what} {name!r}; {suggest(name, self._items)}")
-        return self._items[str(name)]
+        return self._items[key]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._items)

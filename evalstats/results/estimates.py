@@ -1,12 +1,16 @@
 """One number with its interval, and one test."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
-from evalstats.inference.finding import Finding
 from evalstats.inputs.options import Options
+from evalstats.inputs.predictions import Predictions
+from evalstats.methods.inference import Description, Inference
+from evalstats.metrics.definition import Metric
+from evalstats.output import methods_section
+from evalstats.output.describe import predictions
 from evalstats.results.base import Result
 from evalstats.support.arrays import Label
 
@@ -17,6 +21,12 @@ _ESSENTIAL = ("estimate", "low", "high", "statistic", "pvalue")
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Estimate(Result):
     """A metric's value on the test set, and a confidence interval for its value on new rows."""
+
+    _describe, _write_methods = predictions.estimate, methods_section.estimate
+
+    _from_inference: ClassVar[tuple[str, ...]] = (
+        *("estimate", "low", "high", "notes", "standard_error", "design_effect", "n_resamples"),
+    )
 
     metric: str
     #: The metric as a reader would name it, such as "macro F1".
@@ -36,14 +46,15 @@ class Estimate(Result):
     pos_label: Label | None = None
     n_resamples: int | None = None
     seed: int | None = None
+    _method: Description = field(default=Description(""), compare=False)
 
     @classmethod
-    def of(cls, finding: Finding, options: Options, **context: Any) -> Self:
-        known = {field.name for field in fields(cls)}
-        values = {name: value for name, value in vars(finding).items() if name in known}
+    def of(cls, inference: Inference, options: Options, **context: Any) -> Self:
+        values = {name: getattr(inference, name) for name in cls._from_inference}
+        values["method"], values["_method"] = inference.method.name, inference.method
         values["confidence_level"] = options.confidence_level
         values["alternative"] = options.alternative
-        values["seed"] = options.seed if finding.n_resamples else None
+        values["seed"] = options.seed if inference.n_resamples else None
         return cls(**(values | context))
 
     def _fields(self) -> dict[str, Any]:
@@ -61,7 +72,13 @@ class Estimate(Result):
 class TestResult(Estimate):
     """A test, with the estimate and interval that go with it."""
 
+    _describe, _write_methods = predictions.test, methods_section.test
+
     __test__ = False
+    _from_inference = (
+        *Estimate._from_inference,
+        *("statistic", "pvalue", "pvalue_is_bound", "df", "discordant"),
+    )
 
     #: "difference", "nir", "majority", "error_symmetry" or "omnibus".
     question: str = "difference"
@@ -85,3 +102,14 @@ class TestResult(Estimate):
         """Whether the p-value, adjusted if it was, is below 1 - `confidence_level`."""
         pvalue = self.pvalue if self.adjusted_pvalue is None else self.adjusted_pvalue
         return pvalue < Options(self.confidence_level).alpha
+
+
+def context(data: Predictions, metric: Metric) -> dict[str, Any]:
+    """What a result records beside its numbers."""
+    return {
+        "metric": metric.name,
+        "label": metric.label,
+        "n": data.n,
+        "n_groups": data.design.n_groups,
+        "pos_label": data.pos_label if metric.needs_positive else None,
+    }

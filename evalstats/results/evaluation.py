@@ -8,16 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evalstats.counts.cells import Cells, count_cells
-from evalstats.counts.metrics import METRICS, Metric, metric_key
-from evalstats.inference.curves import MOST_POINTS, curve_points
-from evalstats.inference.per_class import per_class_intervals
-from evalstats.inference.score_variance import score_statistics
+from evalstats.engine.cells import Cells
 from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
+from evalstats.methods.curves import MOST_POINTS, curve_points
+from evalstats.methods.per_class import per_class_intervals
+from evalstats.metrics.catalog import METRICS
+from evalstats.metrics.definition import Metric, Outputs
+from evalstats.metrics.lookup import match_name
+from evalstats.output import methods_section
+from evalstats.output.describe import predictions
 from evalstats.results import rows
-from evalstats.results.base import Result
+from evalstats.results.base import Named, Result
 from evalstats.results.estimates import Estimate, TestResult
+from evalstats.results.guessing import all_tests
 from evalstats.support.arrays import Label
 from evalstats.support.errors import InputError, UnknownName
 from evalstats.support.version import __version__
@@ -30,6 +34,10 @@ class OnTestSet:
     _data: Predictions
 
     @property
+    def _evaluations(self) -> "list[Evaluation]":
+        return [self] if isinstance(self, Evaluation) else list(vars(self)["models"].values())
+
+    @property
     def n(self) -> int:
         return self._data.n
 
@@ -37,7 +45,7 @@ class OnTestSet:
     def class_sizes(self) -> dict[Label, int]:
         """The rows of each class in the truth; empty if only right or wrong is known."""
         sizes = zip(self._data.classes, self._data.class_sizes.tolist(), strict=True)
-        return {} if self._data.marks_only else {label: int(size) for label, size in sizes}
+        return {} if self._data.correct_only else {label: int(size) for label, size in sizes}
 
     @property
     def pos_label(self) -> Label | None:
@@ -45,12 +53,12 @@ class OnTestSet:
         has_sides = len(data.classes) <= 2 or (
             len(data.true_classes) <= 2 and any(m.scores is not None for m in data.models.values())
         )
-        return data.pos_label if has_sides and not data.marks_only else None
+        return data.pos_label if has_sides and not data.correct_only else None
 
     @property
     def n_groups(self) -> int | None:
         """The number of clusters, if `groups` was given."""
-        return self._data.n_groups
+        return self._data.design.n_groups
 
     @property
     def n_dropped(self) -> int:
@@ -61,6 +69,16 @@ class OnTestSet:
     def skipped(self) -> dict[str, int]:
         """Of those rows, how many each model had no output for."""
         return {name: each.n_skipped for name, each in self._data.models.items() if each.n_skipped}
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader of the headline alone must know about how it was reached."""
+        whose = [f"{name} has no output for {n:,}" for name, n in self.skipped.items()]
+        sentence = (
+            f"This leaves out {self.n_dropped:,} of {self.n + self.n_dropped:,} rows with a "
+            f"missing value{': ' * bool(whose)}{listing(whose, show=str)}."
+        )
+        return [sentence] if self.n_dropped else []
 
     def _test_set_fields(self) -> dict[str, Any]:
         return {
@@ -78,25 +96,26 @@ class OnTestSet:
 class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
     """A model's metrics with intervals, and its tests against guessing."""
 
+    kind = "evaluation"
+    _describe, _write_methods = predictions.evaluation, methods_section.evaluation
+
     name: str
     metrics: Mapping[str, Estimate]
-    #: "nir", "majority" and, for two classes, "error_symmetry". They need labels.
-    tests: Mapping[str, TestResult]
     #: Set when the labels were made from scores.
     threshold: float | None
     notes: tuple[str, ...]
     _data: Predictions = field(compare=False)
-    _cells: Cells | None = field(compare=False)
+    _outputs: Outputs = field(compare=False)
     _options: Options = field(compare=False)
     _metrics: Mapping[str, Metric] = field(compare=False)
     _metrics_were_named: bool = False
-    _nir_was_stated: bool = False
+    _stated_nir: float | None = None
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
-    def __getitem__(self, metric: str) -> Estimate:
-        name = metric_key(metric)
-        if name not in self.metrics:
+    def __getitem__(self, metric: str | Metric) -> Estimate:
+        name = match_name(metric, self.metrics)
+        if name is None:
             raise UnknownName(
                 f"{metric!r} was not computed for {self.name!r}, which has "
                 f"{listing(self.metrics, most=20)}; list it in metrics=, and pass the labels or "
@@ -111,28 +130,37 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
         return len(self.metrics)
 
     @cached_property
-    def is_below_chance(self) -> bool:
-        """Whether, in the labels or scores that the primary metric reads, guessing does better."""
-        if self._metrics[self.primary].uses_scores:
-            if "auc" in self:
-                return self["auc"].estimate < 0.5
-            auc = replace(METRICS["auc"], average=self._metrics[self.primary].average)
-            ranks = self._data.ranks_of(self.name)
-            return score_statistics(self._data, ranks, [auc])["auc"].estimate < 0.5
-        if self._cells is None or self._data.marks_only:
-            return False
-        totals = self._cells.totals[0]
-        at_random = totals.n / np.count_nonzero(totals.true)
-        by_accuracy = self.primary in ("accuracy", "error_rate") and at_random < totals.n
-        return bool(
-            totals.agreement_beyond_chance < 0 or (by_accuracy and totals.n_correct < at_random)
-        )
+    def tests(self) -> Mapping[str, TestResult]:
+        """ "nir", "majority" and, for two classes, "error_symmetry". They need labels."""
+        if self._outputs.model.labels is None:
+            return Named({}, "test")
+        cells = self._outputs.table.cells
+        return Named(all_tests(self._data, cells, self._options, self._stated_nir), "test")
 
     @property
     def reported_tests(self) -> Mapping[str, TestResult]:
         """The tests that the printed forms show: none unless accuracy is among the metrics."""
-        wanted = self._nir_was_stated or "accuracy" in self or "error_rate" in self
-        return self.tests if wanted else {}
+        of_accuracy = any(metric.from_correct for metric in self._metrics.values())
+        return self.tests if of_accuracy or self._stated_nir is not None else {}
+
+    @cached_property
+    def below_chance(self) -> tuple[str, ...]:
+        """Which of its "labels" and its "scores" do worse than guessing."""
+        found, data = [], self._data
+        if self.has_labels:
+            table = self._outputs.table
+            at_random = table.n / np.count_nonzero(table.true)
+            by_accuracy = self._metrics[self.primary].from_correct and at_random < table.n
+            if table.agreement_beyond_chance < 0 or (by_accuracy and table.n_correct < at_random):
+                found.append("labels")
+        if self.has_scores:
+            auc = replace(
+                METRICS["auc"], average="macro" if len(data.true_classes) > 2 else "binary"
+            )
+            known = self._metrics.get(auc.name) is not None and self._metrics[auc.name].uses_scores
+            value = self[auc].estimate if known else self._outputs.statistics([auc])[auc.name].value
+            found += ["scores"] * (value < 0.5)
+        return tuple(found)
 
     @property
     def confidence_level(self) -> float:
@@ -145,7 +173,7 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
     @property
     def has_labels(self) -> bool:
         """Whether the predicted classes are known, as the confusion table needs."""
-        return self._cells is not None and not self._data.marks_only
+        return self._outputs.model.labels is not None and not self._data.correct_only
 
     @property
     def has_scores(self) -> bool:
@@ -156,7 +184,7 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
         """Counts, with a row for each true class and a column for each predicted class."""
         cells, classes = self._cells_as_written()
         table = np.zeros((cells.n_classes, cells.n_classes), np.int64)
-        table[cells.truth, cells.predicted[0]] = cells.count
+        table[cells.truth, cells.output] = cells.mass
         truth, predicted = (classes.rename(n) for n in ("truth", "predicted"))
         return pd.DataFrame(table, truth, predicted)
 
@@ -167,8 +195,8 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
         return pd.DataFrame(
             {
                 "truth": classes.take(cells.truth),
-                "predicted": classes.take(cells.predicted[0]),
-                "count": cells.count.astype(np.int64),
+                "predicted": classes.take(cells.output),
+                "count": cells.mass.astype(np.int64),
             }
         )
 
@@ -179,7 +207,13 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
 
     @cached_property
     def _per_class(self) -> pd.DataFrame:
-        columns = per_class_intervals(self._require_cells(), self._options)
+        self._require_labels()
+        table, tail = self._outputs.table, self._options.towards("two-sided").tail
+        sizes = {
+            "n": table.true[0].astype(np.int64),
+            "n_predicted": table.predicted[0].astype(np.int64),
+        }
+        columns = sizes | per_class_intervals(table, tail)
         return pd.DataFrame(columns, pd.Index(self._data.classes, name="class"))
 
     def roc_curve(self, label: Any = None, *, max_points: int = MOST_POINTS) -> pd.DataFrame:
@@ -208,17 +242,16 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
         """The rows that the model gets wrong; if it has scores, the most confident first."""
         return rows.mistakes(self._data.as_written, self.name).iloc[:top]
 
-    def _require_cells(self) -> Cells:
+    def _require_labels(self) -> None:
         self._data.labels_of(self.name)
-        if self._cells is None or self._data.marks_only:
+        if self._data.correct_only:
             raise InputError("Only right or wrong is known for each row, not its classes.")
-        return self._cells
 
     def _cells_as_written(self) -> tuple[Cells, pd.Index]:
-        cells, data = self._require_cells(), self._data.as_written
-        if data is not self._data:
-            cells = count_cells(data, data.labels_of(self.name))
-        return cells, pd.Index(data.classes)
+        self._require_labels()
+        data = self._data.as_written
+        outputs = self._outputs if data is self._data else Outputs(data, self.name)
+        return outputs.table.cells, pd.Index(data.classes)
 
     def _model_fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {

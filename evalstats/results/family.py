@@ -1,23 +1,24 @@
 """The differences on one metric, adjusted together."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from evalstats.inference.adjust import adjust_pvalues, judge
-from evalstats.inference.finding import Finding
 from evalstats.inputs.options import MIRRORED, Options
+from evalstats.methods.adjust import adjust_pvalues, judge
+from evalstats.methods.inference import UNDEFINED, Inference
 from evalstats.results.estimates import TestResult
 
 Pair = tuple[str, str]
+_ADJUSTED_AWAY = "Significant on its own, but not after adjustment."
 
 
 @dataclass(frozen=True, eq=False)
 class Family:
     """The differences on one metric, whose p-values are adjusted together."""
 
-    findings: Mapping[Pair, Finding]
+    inferences: Mapping[Pair, Inference]
     options: Options
     adjust: str
     direction: int
@@ -31,34 +32,42 @@ class Family:
 
     @cached_property
     def adjusted(self) -> dict[Pair, float]:
-        pvalues = adjust_pvalues([each.pvalue for each in self.findings.values()], self.adjust)
-        return dict(zip(self.findings, pvalues.tolist(), strict=True))
+        pvalues = adjust_pvalues([each.pvalue for each in self.inferences.values()], self.adjust)
+        return dict(zip(self.inferences, pvalues.tolist(), strict=True))
 
     def holds(self, a: str, b: str) -> bool:
-        return (a, b) in self.findings or (b, a) in self.findings
+        return (a, b) in self.inferences or (b, a) in self.inferences
 
     def result(self, a: str, b: str) -> TestResult:
-        pair = (a, b) if (a, b) in self.findings else (b, a)
-        finding, options, adjusted = self.findings[pair], self.options, self.adjusted[pair]
+        pair = (a, b) if (a, b) in self.inferences else (b, a)
+        inference, options, adjusted = self.inferences[pair], self.options, self.adjusted[pair]
         if pair != (a, b):
-            finding, options = finding.swapped(), options.towards(MIRRORED[options.alternative])
-        if finding.pvalue < options.alpha <= adjusted:
-            finding = finding.noting("Significant on its own, but not after adjustment.")
+            inference, options = inference.swapped(), options.towards(MIRRORED[options.alternative])
+        if inference.pvalue < options.alpha <= adjusted:
+            inference = inference.noting(_ADJUSTED_AWAY)
         return TestResult.of(
-            finding,
+            inference,
             options,
             **self.context,
             a=a,
             b=b,
             adjusted_pvalue=adjusted,
-            verdict=judge(finding, adjusted, options.alpha, self.direction, self.margin),
+            verdict=judge(inference, adjusted, options.alpha, self.direction, self.margin),
             margin=self.margin,
         )
+
+    def noted_pairs(self) -> Iterator[tuple[Pair, tuple[str, ...]]]:
+        """The pairs that have notes, without the cost of a result for every pair."""
+        for pair, inference in self.inferences.items():
+            is_adjusted_away = inference.pvalue < self.options.alpha <= self.adjusted[pair]
+            # Each model's own notes already say why a metric is undefined.
+            if inference.method is not UNDEFINED and (inference.notes or is_adjusted_away):
+                yield pair, (*inference.notes, *(_ADJUSTED_AWAY,) * is_adjusted_away)
 
     def beaten(self) -> set[str]:
         """The models that another is significantly better than, after adjustment."""
         return {
-            b if self.direction * finding.estimate > 0 else a
-            for (a, b), finding in self.findings.items()
-            if self.adjusted[a, b] < self.options.alpha and finding.estimate
+            b if self.direction * inference.estimate > 0 else a
+            for (a, b), inference in self.inferences.items()
+            if self.adjusted[a, b] < self.options.alpha and inference.estimate
         }

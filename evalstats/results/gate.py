@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import isnan
 
-from evalstats.inference.adjust import VERDICTS_THAT_SATISFY
+from evalstats.methods.adjust import VERDICTS_THAT_SATISFY
 from evalstats.results.family import Family
 from evalstats.support.errors import InputError, check_choice
 
@@ -22,7 +22,7 @@ class Gate:
     question: str | None = None
 
     def shortfalls(self, verdict: str, families: Mapping[str, Family], primary: str) -> list[str]:
-        pairs = list(families[primary].findings)
+        pairs = list(families[primary].inferences)
         if not pairs:
             raise InputError(
                 "There is no model but the baseline, so nothing can meet a requirement."

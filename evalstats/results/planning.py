@@ -1,16 +1,23 @@
 """A planned test set, and a chosen threshold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from evalstats.methods.inference import Description
+from evalstats.output import methods_section
+from evalstats.output.describe import planning
 from evalstats.results.base import Result
 from evalstats.support.arrays import Label
 
 
 class Record(Result):
     """A result that is one row of plain values."""
+
+    def __post_init__(self) -> None:
+        if "_method" in vars(self):
+            object.__setattr__(self, "method", vars(self)["_method"].name)
 
     def _fields(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -24,6 +31,8 @@ class Record(Result):
 class Plan(Record):
     """`solved_for` names the one of `difference`, `n` and `power` that was worked out."""
 
+    _describe, _write_methods = planning.plan, methods_section.plan
+
     solved_for: str
     n: int
     difference: float | None = None
@@ -35,7 +44,8 @@ class Plan(Record):
     accuracy: float | None = None
     metric: str
     label: str
-    method: str
+    method: str = field(init=False)
+    _method: Description
     confidence_level: float
     alternative: str
     pilot_n: int | None = None
@@ -45,6 +55,8 @@ class Plan(Record):
 @dataclass(frozen=True, repr=False, kw_only=True)
 class OperatingPoint(Record):
     """A threshold, and how it did on the rows that chose it. Positive means score >= threshold."""
+
+    _describe, _write_methods = planning.operating_point, methods_section.operating_point
 
     threshold: float
     #: "youden", "sensitivity" or "specificity", and the least value wanted of the last two.

@@ -15,7 +15,7 @@ def disagreements(data: Predictions, a: str, b: str) -> pd.DataFrame:
     truth = data.truth[rows]
     winner = np.select([first[rows] == truth, second[rows] == truth], [0, 1], 2)
     columns = {}
-    if not data.marks_only:
+    if not data.correct_only:
         codes = {"truth": truth, f"pred_{a}": first[rows], f"pred_{b}": second[rows]}
         columns = {name: _labels(data, each) for name, each in codes.items()}
     columns["right"] = np.array([a, b, None], object)[winner]
@@ -26,7 +26,7 @@ def mistakes(data: Predictions, name: str) -> pd.DataFrame:
     predicted, scores = data.labels_of(name), data.models[name].scores
     rows = np.flatnonzero(predicted != data.truth)
     columns = {}
-    if not data.marks_only:
+    if not data.correct_only:
         columns = {
             "truth": _labels(data, data.truth[rows]),
             "predicted": _labels(data, predicted[rows]),
@@ -63,6 +63,6 @@ def _labels(data: Predictions, codes: Ints) -> Any:
 
 
 def _frame(data: Predictions, rows: Ints, columns: dict[str, Any]) -> pd.DataFrame:
-    if data.counts is not None:
-        columns = columns | {"count": data.counts[rows].astype(np.int64)}
+    if data.design.counts is not None:
+        columns = columns | {"count": data.design.counts[rows].astype(np.int64)}
     return pd.DataFrame(columns, data.index[rows])

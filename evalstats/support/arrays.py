@@ -1,6 +1,7 @@
 """Names for the array types that pass between stages."""
 
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,14 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
-#: A list, a NumPy array, or a pandas or Polars series.
-Column: TypeAlias = Any
+
+
+class HasArray(Protocol):
+    def __array__(self) -> NDArray[Any]: ...
+
+
+#: A list, a NumPy array, or a pandas, Polars or Arrow column.
+Column: TypeAlias = Sequence[Any] | HasArray
 Label: TypeAlias = str | int | bool
+#: A dict by model, or a data frame with a column for each.
+ByModel: TypeAlias = Mapping[Any, Any] | HasArray

@@ -114,7 +114,8 @@ for (case in 1:40) {
   # Given ties or zeros, wilcox.test leaves its exact distribution; exactRankTests does not.
   # Its interval keeps one distribution for every shift, so only its test is used.
   gaps <- scores[, 1] - scores[, 2]
-  if (sum(gaps != 0) < 50 && !grepl("exact", signed$method)) {
+  mostly_tied <- 2 * length(unique(abs(gaps[gaps != 0]))) <= sum(gaps != 0)
+  if ((sum(gaps != 0) < 50 || mostly_tied) && !grepl("exact", signed$method)) {
     signed <- exactRankTests::wilcox.exact(gaps[gaps != 0], exact = TRUE, conf.int = TRUE)
   }
   welch <- t.test(scores[, 1], scores[, 2])

@@ -1,10 +1,15 @@
 """Tables about classes: confusion, each class against the rest, and tests against guessing."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from evalstats.output.document import Number, Table
 from evalstats.output.numbers import PValues, decimal, interval_name, whole, with_limits
-from evalstats.results.evaluation import Evaluation
+
+if TYPE_CHECKING:
+    from evalstats.results.evaluation import Evaluation
 
 MOST_CLASSES_IN_CONFUSION = 12
 _MOST_MODELS_IN_DETAIL = 3

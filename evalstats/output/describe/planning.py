@@ -1,10 +1,16 @@
 """Documents for plans and operating points."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from evalstats.inputs.options import Options
 from evalstats.output.document import Document, Number, Table
 from evalstats.output.numbers import PValues, decimal, whole
-from evalstats.results.planning import OperatingPoint, Plan
 from evalstats.support.words import percent
+
+if TYPE_CHECKING:
+    from evalstats.results.planning import OperatingPoint, Plan
 
 
 def plan(result: Plan, p: PValues) -> Document:

@@ -1,10 +1,13 @@
 """Documents for results on one test set."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from math import isnan
+from typing import TYPE_CHECKING
 
-from evalstats.output.describe import class_tables, contest_tables, verdicts
-from evalstats.output.describe.contest_tables import by_method, method_list, resampling_line
+from evalstats.output.describe import class_tables, comparison_tables, verdicts
+from evalstats.output.describe.comparison_tables import by_method, method_list, resampling_line
 from evalstats.output.document import Document, Number, Table
 from evalstats.output.numbers import (
     PValues,
@@ -14,10 +17,12 @@ from evalstats.output.numbers import (
     interval_name,
     interval_phrase,
 )
-from evalstats.results.comparison import Comparison
-from evalstats.results.estimates import Estimate, TestResult
-from evalstats.results.evaluation import Evaluation
 from evalstats.support.words import capitalised, counted, listing
+
+if TYPE_CHECKING:
+    from evalstats.results.comparison import Comparison
+    from evalstats.results.estimates import Estimate, TestResult
+    from evalstats.results.evaluation import Evaluation
 
 _MOST_METRICS_IN_HEADLINE = 4
 
@@ -66,7 +71,7 @@ def evaluation(result: Evaluation, p: PValues) -> Document:
 
 def comparison(result: Comparison, p: PValues) -> Document:
     models = list(result.models.values())
-    estimates = contest_tables.all_estimates(result)
+    estimates = comparison_tables.all_estimates(result)
     caption = f"{_size(result)}. Intervals: {method_list(estimates) or 'none'}."
     title = f"Estimates [{interval_name(result.confidence_level)}]"
     return Document(
@@ -74,13 +79,13 @@ def comparison(result: Comparison, p: PValues) -> Document:
         verdicts.headline(result, p),
         _facts(result, models),
         [
-            contest_tables.estimates_table(result, title, caption),
-            *contest_tables.difference_tables(result, p),
+            comparison_tables.estimates_table(result, title, caption),
+            *comparison_tables.difference_tables(result, p),
             *class_tables.confusion_tables(models),
             *class_tables.per_class_tables(models),
             *class_tables.guessing_tables(models, p),
         ],
-        contest_tables.method_lines(result) + class_tables.guessing_lines(models),
+        comparison_tables.method_lines(result) + class_tables.guessing_lines(models),
         result.notes,
     )
 
@@ -152,24 +157,31 @@ def _evaluation_sentences(result: Evaluation, p: PValues) -> str:
             standing = "better than" if auc.low > 0.5 else "worse than"
         sentences["auc"] += f", {standing} chance (0.5)"
     if tests := result.reported_tests:
-        decisive = tests["nir" if result._nir_was_stated else "majority"]
+        decisive = tests["majority" if result._stated_nir is None else "nir"]
         value = f"Accuracy is {decimal(tests['nir'].estimate)}"
         if "accuracy" in result:
             value = _value_sentence(result["accuracy"])
         standing = "better than" if decisive.significant else "not shown to be better than"
         rival = (
-            "the stated rate" if result._nir_was_stated else "always predicting the largest class"
+            "the stated rate"
+            if decisive.question == "nir"
+            else "always predicting the largest class"
         )
         sentences["accuracy"] = (
             f"{value}, {standing} {rival} ({decimal(decisive.nir or 0)}; {decisive.method} "
             f"one-sided {p.phrase(decisive)})"
         )
-    below = result.is_below_chance and "worse than chance" not in sentences.get("auc", "")
+    told = ["scores"] * ("worse than chance" in sentences.get("auc", ""))
+    below = [each for each in result.below_chance if each not in told]
     return " ".join(
         [
             *(f"{each}." for each in sentences.values()),
-            *(["On these rows the model does worse than guessing."] if below else []),
-            *verdicts.caveats(result),
+            *(
+                [f"On these rows its {' and '.join(below)} do worse than guessing."]
+                if below
+                else []
+            ),
+            *result.caveats,
         ]
     )
 

@@ -1,10 +1,16 @@
 """Documents for comparisons over runs and over data sets."""
 
-from evalstats.output.describe import contest_tables, verdicts
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from evalstats.output.describe import comparison_tables, verdicts
 from evalstats.output.document import Document
 from evalstats.output.numbers import PValues, decimal, digits_for, interval_name, interval_phrase
-from evalstats.results.repeated import DatasetsComparison, RunsComparison, SavedScores
 from evalstats.support.words import counted, percent
+
+if TYPE_CHECKING:
+    from evalstats.results.repeated import DatasetsComparison, RunsComparison, SavedScores
 
 
 def design_phrase(result: RunsComparison) -> str:
@@ -33,13 +39,13 @@ def runs(result: RunsComparison, p: PValues) -> Document:
             f"({interval_phrase(first, digits)}; {first.method})."
         )
     title = f"Means [{interval_name(result.confidence_level)}]"
-    means = contest_tables.estimates_table(result, title, f"{facts} Intervals: {first.method}.")
+    means = comparison_tables.estimates_table(result, title, f"{facts} Intervals: {first.method}.")
     return Document(
         f"Comparison of {verdicts.names(list(result.models))} over runs",
         summary,
         [facts],
-        [means, *contest_tables.difference_tables(result, p)],
-        contest_tables.method_lines(result),
+        [means, *comparison_tables.difference_tables(result, p)],
+        comparison_tables.method_lines(result),
         result.notes,
     )
 
@@ -51,14 +57,16 @@ def datasets(result: DatasetsComparison, p: PValues) -> Document:
         f"Friedman's test: chi-square {result.omnibus.statistic:.2f} on {result.omnibus.df:g} df, "
         f"{p.phrase(result.omnibus)}."
     )
-    ranks = contest_tables.estimates_table(result, "Mean ranks (1 is best)", f"{facts} {friedman}")
+    ranks = comparison_tables.estimates_table(
+        result, "Mean ranks (1 is best)", f"{facts} {friedman}"
+    )
     estimate = "A difference is the Hodges-Lehmann median over the data sets."
     return Document(
         f"Comparison of {verdicts.names(list(result.models))} over data sets",
         verdicts.headline(result, p),
         [facts],
-        [ranks, *contest_tables.difference_tables(result, p)],
-        [friedman, *contest_tables.method_lines(result, intervals=False), estimate],
+        [ranks, *comparison_tables.difference_tables(result, p)],
+        [friedman, *comparison_tables.method_lines(result, intervals=False), estimate],
         result.notes,
     )
 

@@ -1,27 +1,23 @@
 """The sentences that say which model wins."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Sequence
 from math import inf, isfinite, isnan
+from typing import TYPE_CHECKING
 
+from evalstats.methods.adjust import ADJUSTMENTS
+from evalstats.output.kinds import (
+    is_over_datasets,
+)
 from evalstats.output.numbers import PValues, decimal, digits_for, interval_phrase
-from evalstats.results.base import Result
-from evalstats.results.estimates import TestResult
-from evalstats.results.evaluation import OnTestSet
-from evalstats.results.pairs import Contest
-from evalstats.results.repeated import DatasetsComparison, SavedScores
 from evalstats.support.words import capitalised, listing
 
-ADJUSTMENT_NAMES = {
-    "holm": "Holm",
-    "bonferroni": "Bonferroni",
-    "sidak": "Sidak",
-    "holm-sidak": "Holm-Sidak",
-    "simes-hochberg": "Hochberg",
-    "hommel": "Hommel",
-    "fdr_bh": "Benjamini-Hochberg",
-    "fdr_by": "Benjamini-Yekutieli",
-}
+if TYPE_CHECKING:
+    from evalstats.results.base_comparison import BaseComparison
+    from evalstats.results.estimates import TestResult
+
 _CLAIMS = {
     "better": "{a} is better than {b}",
     "worse": "{a} is worse than {b}",
@@ -43,44 +39,27 @@ def names(models: Sequence[str]) -> str:
     return listing(models, most=8, show=str)
 
 
-def on_primary(result: Contest) -> list[TestResult]:
+def on_primary(result: BaseComparison) -> list[TestResult]:
     return [each for each in result.differences if each.metric == result.primary]
 
 
-def is_adjusted(result: Contest) -> bool:
+def is_adjusted(result: BaseComparison) -> bool:
     return result.adjust != "none" and len(on_primary(result)) > 1
 
 
-def headline(result: Contest, p: PValues) -> str:
+def headline(result: BaseComparison, p: PValues) -> str:
     tests = on_primary(result)
     others = [*_below_chance(result), *_other_metrics(result)]
     if len(tests) == 1:
-        return " ".join([_two_models(result, tests[0], p), *others, *caveats(result)])
+        return " ".join([_two_models(result, tests[0], p), *others, *result.caveats])
     adjustment = "unadjusted"
     if is_adjusted(result):
-        adjustment = f"{ADJUSTMENT_NAMES[result.adjust]}-adjusted"
+        adjustment = f"{ADJUSTMENTS[result.adjust].name}-adjusted"
     sentences = _ranking(result) if result.baseline is None else _candidates(result, tests)
     sentences += [*others, f"Verdicts rest on {adjustment} p-values over {len(tests):,} pairs."]
     if (omnibus := result.omnibus) is not None and not isnan(omnibus.pvalue):
         sentences.append(f"The omnibus test ({omnibus.method}) gives {p.phrase(omnibus)}.")
-    return " ".join([*sentences, *caveats(result)])
-
-
-def caveats(result: Result) -> list[str]:
-    """What a reader of the headline alone must know about how it was reached."""
-    sentences = []
-    if isinstance(result, OnTestSet) and result.n_dropped:
-        whose = [f"{name} has no output for {n:,}" for name, n in result.skipped.items()]
-        sentences.append(
-            f"This leaves out {result.n_dropped:,} of {result.n + result.n_dropped:,} rows with a "
-            f"missing value{': ' * bool(whose)}{names(whose)}."
-        )
-    if isinstance(result, SavedScores):
-        if skipped := [f"{name} has none for {n}" for name, n in result._gate.skipped.items()]:
-            sentences.append(f"Missing scores are left out: {names(skipped)}.")
-        if result.direction_assumed and len(result.models) > 1:
-            sentences.append("The scores are unnamed, so higher is taken as better.")
-    return sentences
+    return " ".join([*sentences, *result.caveats])
 
 
 def evidence(test: TestResult, digits: int, p: PValues) -> str:
@@ -100,14 +79,14 @@ def _limits(test: TestResult, digits: int) -> str:
     return f"{decimal(test.low, digits)} to {decimal(test.high, digits)}"
 
 
-def _two_models(result: Contest, test: TestResult, p: PValues) -> str:
+def _two_models(result: BaseComparison, test: TestResult, p: PValues) -> str:
     assert test.a is not None and test.b is not None
     if test.verdict == "worse" and result.baseline is None and test.margin is None:
         test = result.difference(test.b, test.a)
     scores = [result.estimates[result.primary][str(name)] for name in (test.a, test.b)]
     claim = _CLAIMS[str(test.verdict)].format(a=test.a, b=test.b, margin=test.margin)
     digits = digits_for([test])
-    shown = 2 if isinstance(result, DatasetsComparison) else digits
+    shown = 2 if is_over_datasets(result) else digits
     values = " against ".join(decimal(each.estimate, shown) for each in scores)
     opening = f"{claim}: {scores[0].label} {values}"
     if isnan(test.estimate):
@@ -125,11 +104,18 @@ def _two_models(result: Contest, test: TestResult, p: PValues) -> str:
     if isnan(test.pvalue):
         return f"{opening}, a difference of {decimal(test.estimate, digits)}. {test.notes[0]}"
     size = f"a difference of {decimal(test.estimate, digits)}"
-    if isinstance(result, DatasetsComparison):
+    if is_over_datasets(result):
         size = f"a median difference of {decimal(test.estimate, digits)}"
         if test.discordant and (n_differ := sum(test.discordant)) < result.n_datasets:
             size += f" where they differ, on {n_differ:,} of {result.n_datasets:,} data sets"
     sentence = f"{opening}, {size} {evidence(test, digits, p)}."
+    ranks_differ = (
+        test.significant
+        and is_over_datasets(result)
+        and (scores[0].estimate > scores[1].estimate) == (test.verdict == "better")
+    )
+    if ranks_differ:
+        sentence += " The ranks favour the other model, which wins more often but by less."
     if test.verdict == "inconclusive":
         sentence += still_possible(test, digits)
         if test.margin is not None:
@@ -139,16 +125,17 @@ def _two_models(result: Contest, test: TestResult, p: PValues) -> str:
     return sentence
 
 
-def _below_chance(result: Contest) -> list[str]:
+def _below_chance(result: BaseComparison) -> list[str]:
     below, n_models = result.below_chance, len(result.estimates[result.primary])
     if len(below) == n_models:
         return [f"{'Both' if n_models == 2 else 'All'} are below chance."]
     return [f"{names(below)} {_is(below)} below chance."] if below else []
 
 
-def _other_metrics(result: Contest) -> list[str]:
+def _other_metrics(result: BaseComparison) -> list[str]:
     """Every verdict on a metric that was named; on the others, only a loss by the winner."""
     primary, sentences = on_primary(result), []
+    sides = "" if result.alternative == "two-sided" else ", by a two-sided test"
     subjects = [str(test.a) for test in primary] if result.baseline else result.best[:1]
     if len(primary) == 1 and (
         result.baseline or primary[0].margin or primary[0].verdict != "worse"
@@ -160,30 +147,31 @@ def _other_metrics(result: Contest) -> list[str]:
         if result.baseline and result.difference(subject, result.baseline).verdict == "worse":
             wins = False
         for metric, family in list(result._families.items())[1:]:
+            family = family.two_sided or family
             is_named = metric in result._gate.named_metrics
-            rivals = [result.baseline] if result.baseline else list(result.estimates[metric])
-            tests = [family.result(subject, each) for each in rivals if family.holds(subject, each)]
+            others = [result.baseline] if result.baseline else list(result.estimates[metric])
+            tests = [family.result(subject, each) for each in others if family.holds(subject, each)]
             if not (is_named and len(primary) == 1):
                 tests = [t for t in tests if t.verdict == "worse" and (is_named or wins)]
             if tests and tests[0].verdict is not None:
-                rivals = [str(test.b) for test in tests]
-                labels[tests[0].verdict, names(rivals)].append(tests[0].label)
+                others = [str(test.b) for test in tests]
+                labels[tests[0].verdict, names(others)].append(tests[0].label)
         sentences += [
-            f"On {names(its)}, {subject} is {_RELATIONS[str(verdict)]} {rivals}."
-            for (verdict, rivals), its in labels.items()
+            f"On {names(its)}, {subject} is {_RELATIONS[str(verdict)]} {others}{sides}."
+            for (verdict, others), its in labels.items()
         ]
     return sentences[:_MOST_SENTENCES] + ["More are in the tables."] * (
         len(sentences) > _MOST_SENTENCES
     )
 
 
-def _ranking(result: Contest) -> list[str]:
+def _ranking(result: BaseComparison) -> list[str]:
     scores = result.estimates[result.primary]
     if not result.best:
         label = next(iter(scores.values())).label
         return [f"{capitalised(label)} is undefined for every model. See the notes."]
     leader, *contenders = result.best
-    top, by_rank = scores[leader], isinstance(result, DatasetsComparison)
+    top, by_rank = scores[leader], is_over_datasets(result)
     value = decimal(top.estimate, 2 if by_rank else digits_for(scores.values()))
     tied = [name for name in contenders if scores[name].estimate == top.estimate]
     opening = f"{names([leader, *tied])} {'lead' if tied else 'leads'} on {top.label} ({value})"
@@ -202,8 +190,8 @@ def _ranking(result: Contest) -> list[str]:
     if len(worse) == len(scores) - 1:
         return [f"{opening} and is better than each of the {len(worse)} other models."]
     sentences = [f"{opening}."]
-    if rivals := [name for name in contenders if name not in tied]:
-        sentences = [f"{opening}, but {names(rivals)} {_is(rivals)} not shown to be worse."]
+    if others := [name for name in contenders if name not in tied]:
+        sentences = [f"{opening}, but {names(others)} {_is(others)} not shown to be worse."]
     sentences += _open_range([leads[name] for name in contenders])
     if worse:
         sentences.append(f"{leader} is better than {names(worse)}.")
@@ -214,7 +202,7 @@ def _ranking(result: Contest) -> list[str]:
     return sentences
 
 
-def _candidates(result: Contest, tests: Sequence[TestResult]) -> list[str]:
+def _candidates(result: BaseComparison, tests: Sequence[TestResult]) -> list[str]:
     by_verdict = defaultdict(list)
     for test in tests:
         by_verdict[test.verdict].append(str(test.a))

@@ -1,12 +1,16 @@
 """Unrounded numbers, for programs and spreadsheets."""
 
+from __future__ import annotations
+
 import json
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from evalstats.results.base import Result
+if TYPE_CHECKING:
+    from evalstats.results.base import Result
+
 
 _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"-\d+(\.\d+)?")

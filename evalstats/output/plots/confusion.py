@@ -1,19 +1,56 @@
 """The confusion matrix as a heat map."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
 import numpy as np
 
+from evalstats.output.kinds import (
+    is_evaluation,
+)
 from evalstats.output.plots.style import INK, Axes, axes_for, literal, wrapped
-from evalstats.results.evaluation import Evaluation
+from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError, check_choice
 from evalstats.support.limits import MAX_PLOTTED_CLASSES
+
+if TYPE_CHECKING:
+    from evalstats.results.evaluation import Evaluation
 
 MOST_ANNOTATED_CLASSES = 15
 _MOST_NAMED_CLASSES = 50
 
 
-def plot_confusion(result: Evaluation, *, shares: str = "row", ax: Axes | None = None) -> Axes:
-    """Counts, shaded by their share of each "row" (true class) or "column" (predicted class)."""
-    if not isinstance(result, Evaluation):
+@documented
+def plot_confusion(
+    result: Evaluation, *, shares: Literal["row", "column"] = "row", ax: Axes | None = None
+) -> Axes:
+    """One model's confusion matrix as a heat map of counts.
+
+    Parameters
+    ----------
+    result : Evaluation
+        One with labels.
+    shares : {"row", "column"}
+        Shade each count by its share of the true class, or of the predicted one.
+    {ax}
+
+    Returns
+    -------
+    Axes
+        The matplotlib axes that were drawn on.
+
+    References
+    ----------
+    Fawcett (2006), An introduction to ROC analysis. Pattern Recognition Letters 27, 861-874.
+
+    Examples
+    --------
+    >>> import evalstats as es
+    >>> plot_confusion(es.evaluate([0, 0, 1], [0, 1, 1])).get_xlabel()
+    'Predicted'
+    """
+    if not is_evaluation(result):
         raise InputError(
             "This plot is of one model; pass comparison.models[name], or use evalstats evaluate."
         )

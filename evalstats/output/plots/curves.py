@@ -1,17 +1,23 @@
 """ROC and precision-recall curves."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evalstats.output.kinds import is_on_test_set
 from evalstats.output.numbers import cell
 from evalstats.output.plots.style import FAINT, Axes, axes_for, legend, literal, series, wrapped
-from evalstats.results.comparison import Comparison
-from evalstats.results.evaluation import Evaluation
+from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError
 from evalstats.support.words import percent
+
+if TYPE_CHECKING:
+    from evalstats.results.comparison import Comparison
+    from evalstats.results.evaluation import Evaluation
 
 MOST_CLASS_CURVES = 12
 _POINTS = 400
@@ -25,11 +31,33 @@ class _Curve:
     name: str
 
 
+@documented
 def plot_roc(result: Evaluation | Comparison, *, label: Any = None, ax: Axes | None = None) -> Axes:
-    """Each model's ROC curve, with a pointwise band.
+    """Each model's ROC curve, with a pointwise band; of more than four, only the first has one.
 
-    With more than two classes, `label` names the class to set against the rest; for one model
-    the default is a curve for each class. Of more than four curves, only the first has a band.
+    Parameters
+    ----------
+    result : Evaluation or Comparison
+        One with scores.
+    label : label, optional
+        Of many classes, the one to set against the rest. One model gets a curve for each.
+    {ax}
+
+    Returns
+    -------
+    Axes
+        The matplotlib axes that were drawn on.
+
+    References
+    ----------
+    Fawcett (2006), An introduction to ROC analysis. Pattern Recognition Letters 27, 861-874.
+
+    Examples
+    --------
+    >>> import evalstats as es
+    >>> truth, scores = [0, 0, 1, 1] * 5, {"a": [1, 2, 3, 4] * 5, "b": [1, 3, 2, 4] * 5}
+    >>> plot_roc(es.compare(truth, y_score=scores)).get_ylabel()
+    'True positive rate (recall)'
     """
     curves = list(_curves(result, label, "auc"))
     ax = _axes(ax, curves, "False positive rate (1 - specificity)", "True positive rate (recall)")
@@ -47,12 +75,35 @@ def plot_roc(result: Evaluation | Comparison, *, label: Any = None, ax: Axes | N
     return ax
 
 
+@documented
 def plot_precision_recall(
     result: Evaluation | Comparison, *, label: Any = None, ax: Axes | None = None
 ) -> Axes:
-    """Each model's precision-recall curve, with pointwise intervals for precision.
+    """Each model's precision-recall curve, whose steps enclose the average precision.
 
-    The steps enclose an area equal to the average precision. `label` is as in `plot_roc`.
+    Parameters
+    ----------
+    result : Evaluation or Comparison
+        One with scores.
+    label : label, optional
+        Of many classes, the one to set against the rest. One model gets a curve for each.
+    {ax}
+
+    Returns
+    -------
+    Axes
+        The matplotlib axes that were drawn on.
+
+    References
+    ----------
+    Fawcett (2006), An introduction to ROC analysis. Pattern Recognition Letters 27, 861-874.
+
+    Examples
+    --------
+    >>> import evalstats as es
+    >>> truth, scores = [0, 0, 1, 1] * 5, {"a": [1, 2, 3, 4] * 5, "b": [1, 3, 2, 4] * 5}
+    >>> plot_precision_recall(es.compare(truth, y_score=scores)).get_ylabel()
+    'Precision'
     """
     curves = list(_curves(result, label, "average_precision"))
     ax = _axes(ax, curves, "Recall", "Precision")
@@ -75,9 +126,9 @@ def plot_precision_recall(
 
 
 def _curves(result: Evaluation | Comparison, label: Any, metric: str) -> Iterator[_Curve]:
-    if not isinstance(result, Evaluation | Comparison):
+    if not is_on_test_set(result):
         raise InputError("Curves need the result of evaluate or compare.")
-    models = list(result.models.values()) if isinstance(result, Comparison) else [result]
+    models = result._evaluations
     models = [model for model in models if model.has_scores]
     if not models:
         raise InputError("Curves need scores; add y_score (--score).")

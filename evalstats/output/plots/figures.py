@@ -1,22 +1,29 @@
 """Plots as image files, and the ones that a report shows."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from io import BytesIO
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from evalstats.output.kinds import (
+    is_comparison,
+    is_evaluation,
+    is_on_test_set,
+    is_over_datasets,
+    kind_of,
+)
 from evalstats.output.plots.confusion import MOST_ANNOTATED_CLASSES, plot_confusion
 from evalstats.output.plots.curves import MOST_CLASS_CURVES, plot_precision_recall, plot_roc
 from evalstats.output.plots.forest import plot_differences, plot_estimates
 from evalstats.output.plots.ranks import plot_ranks
 from evalstats.output.plots.style import Axes, NewFigure
-from evalstats.results.base import Result
-from evalstats.results.comparison import Comparison
-from evalstats.results.evaluation import Evaluation
-from evalstats.results.pairs import Contest
-from evalstats.results.repeated import DatasetsComparison, RunsComparison
 from evalstats.support.errors import InputError, check_choice
+
+if TYPE_CHECKING:
+    from evalstats.results.base import Result
 
 Plot = Callable[..., Axes]
 
@@ -58,10 +65,10 @@ def for_report(result: Result) -> Iterator[ReportFigure]:
 
 
 def _main_plot(result: Result) -> str:
-    if isinstance(result, DatasetsComparison):
+    if is_over_datasets(result):
         return "ranks"
-    if isinstance(result, Contest | Evaluation):
-        return "differences" if isinstance(result, Contest) and result.differences else "estimates"
+    if is_comparison(result) or is_evaluation(result):
+        return "differences" if is_comparison(result) and result.differences else "estimates"
     raise InputError("This result has no plot; save it as text, a table or a report.")
 
 
@@ -80,15 +87,15 @@ def _drawn(
 
 
 def _report_plots(result: Result) -> Iterator[tuple[str, Plot, Result]]:
-    if isinstance(result, DatasetsComparison):
+    if is_over_datasets(result):
         yield "Mean ranks.", plot_ranks, result
-    if isinstance(result, Contest) and result.differences:
+    if is_comparison(result) and result.differences:
         yield "Differences between the models.", plot_differences, result
-    if isinstance(result, Evaluation | Comparison | RunsComparison):
+    if is_on_test_set(result) or kind_of(result) == "runs":
         yield "Estimates with their intervals.", plot_estimates, result
-    if not isinstance(result, Evaluation | Comparison):
+    if not is_on_test_set(result):
         return
-    models = list(result.models.values()) if isinstance(result, Comparison) else [result]
+    models = result._evaluations
     n_scored = sum(model.has_scores for model in models)
     n_true = sum(size > 0 for size in result.class_sizes.values())
     if (n_scored and n_true == 2) or (n_scored == 1 and 2 < n_true <= MOST_CLASS_CURVES):

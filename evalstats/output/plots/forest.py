@@ -1,40 +1,71 @@
 """Forest plots of estimates and of differences."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from math import isnan
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evalstats.output.describe.verdicts import ADJUSTMENT_NAMES, is_adjusted
+from evalstats.methods.adjust import ADJUSTMENTS
+from evalstats.output.describe.verdicts import is_adjusted
+from evalstats.output.kinds import is_comparison, is_evaluation, kind_of
 from evalstats.output.numbers import cell, digits_for, interval_name
 from evalstats.output.plots import style
 from evalstats.output.plots.style import BLUE, FAINT, INK, Axes, axes_for, literal, wrapped
-from evalstats.results.estimates import Estimate, TestResult
-from evalstats.results.evaluation import Evaluation
-from evalstats.results.pairs import Contest
-from evalstats.results.repeated import DatasetsComparison
+from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError
 from evalstats.support.words import capitalised
+
+if TYPE_CHECKING:
+    from evalstats.results.base_comparison import BaseComparison
+    from evalstats.results.estimates import Estimate, TestResult
+    from evalstats.results.evaluation import Evaluation
 
 _MOST_MODELS_GROUPED = 3
 _MOST_PAIRS = 15
 
 
+@documented
 def plot_estimates(
-    result: Evaluation | Contest, *, metric: str | None = None, ax: Axes | None = None
+    result: Evaluation | BaseComparison, *, metric: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Estimates with their intervals: every metric for up to three models, or else one metric.
+    """Estimates with their intervals. A filled marker is a model that could be the best.
 
-    For one metric, a filled marker is a model not shown to be worse than the best.
+    Parameters
+    ----------
+    result : Evaluation, Comparison or RunsComparison
+        What to draw.
+    metric : str, optional
+        By default every metric for up to three models, and otherwise the primary one.
+    {ax}
+
+    Returns
+    -------
+    Axes
+        The matplotlib axes that were drawn on.
+
+    References
+    ----------
+    Lewis and Clarke (2001), Forest plots: trying to see the wood and the trees. BMJ 322, 1479-1480.
+
+    Examples
+    --------
+    >>> import evalstats as es
+    >>> truth, scores = [0, 0, 1, 1] * 5, {"a": [1, 2, 3, 4] * 5, "b": [1, 3, 2, 4] * 5}
+    >>> plot_estimates(es.compare(truth, y_score=scores)).get_xlabel()
+    'Estimate and 95% CI'
     """
-    if not isinstance(result, Evaluation | Contest) or isinstance(result, DatasetsComparison):
+    if kind_of(result) not in ("evaluation", "comparison", "runs"):
         raise InputError("This plot needs the result of evaluate, compare or compare_runs.")
-    if isinstance(result, Evaluation):
+    if is_evaluation(result):
         estimates = [result[metric]] if metric else list(result.metrics.values())
         ax = _forest(ax, [capitalised(each.label) for each in estimates], estimates, None)
         interval = interval_name(result.confidence_level, estimates[0].alternative)
         ax.set_xlabel(f"Estimate and {interval}")
         return ax
+    assert is_comparison(result)
     n_models = len(result.estimates[result.primary])
     if metric is None and n_models <= _MOST_MODELS_GROUPED and len(result.estimates) > 1:
         return _grouped(ax, result)
@@ -50,13 +81,37 @@ def plot_estimates(
     return ax
 
 
-def plot_differences(result: Contest, *, metric: str | None = None, ax: Axes | None = None) -> Axes:
-    """Differences with their intervals, with zero and any margin marked.
+@documented
+def plot_differences(
+    result: BaseComparison, *, metric: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Differences with their intervals, zero and any margin. A filled marker is significant.
 
-    Two models get a row for each metric, and more get a row for each pair on one metric; beyond 15
-    pairs, only the leader's. A filled marker is significant, after any adjustment.
+    Parameters
+    ----------
+    result : Comparison, RunsComparison or DatasetsComparison
+        What to draw. Beyond 15 pairs, only the leader's are shown.
+    metric : str, optional
+        By default every metric for two models, and otherwise the primary one.
+    {ax}
+
+    Returns
+    -------
+    Axes
+        The matplotlib axes that were drawn on.
+
+    References
+    ----------
+    Lewis and Clarke (2001), Forest plots: trying to see the wood and the trees. BMJ 322, 1479-1480.
+
+    Examples
+    --------
+    >>> import evalstats as es
+    >>> truth, scores = [0, 0, 1, 1] * 5, {"a": [1, 2, 3, 4] * 5, "b": [1, 3, 2, 4] * 5}
+    >>> len(plot_differences(es.compare(truth, y_score=scores)).get_yticks())
+    2
     """
-    if not isinstance(result, Contest) or not result.differences:
+    if not is_comparison(result) or not result.differences:
         raise InputError("This plot needs a comparison of two or more models.")
     name = result.metric_name(metric)
     tests: Sequence[TestResult] = [each for each in result.differences if each.metric == name]
@@ -82,7 +137,7 @@ def plot_differences(result: Contest, *, metric: str | None = None, ax: Axes | N
             ax.fill_between(
                 [-margin, margin], row - 0.5, row + 0.5, color="#e6e8eb", linewidth=0, zorder=0
             )
-    adjusted = f" after {ADJUSTMENT_NAMES[result.adjust]} adjustment" if is_adjusted(result) else ""
+    adjusted = f" after {ADJUSTMENTS[result.adjust].name} adjustment" if is_adjusted(result) else ""
     key = f"Filled: significant{adjusted}" + (". Grey: margin" if any(margins) else "")
     each = ", each on its own" if is_adjusted(result) else ""
     label = f"{subject} ({interval_name(result.confidence_level, result.alternative)}{each})\n{key}"
@@ -114,7 +169,7 @@ def _forest(
     return ax
 
 
-def _grouped(ax: Axes | None, result: Contest) -> Axes:
+def _grouped(ax: Axes | None, result: BaseComparison) -> Axes:
     models = list(result.estimates[result.primary])
     groups = list(result.estimates.values())
     rows = [capitalised(next(iter(group.values())).label) for group in groups]

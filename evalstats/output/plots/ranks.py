@@ -1,19 +1,50 @@
 """The rank diagram for many data sets."""
 
-from itertools import combinations
+from __future__ import annotations
 
-from evalstats.output.describe.verdicts import ADJUSTMENT_NAMES, is_adjusted
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+from evalstats.methods.adjust import ADJUSTMENTS
+from evalstats.output.describe.verdicts import is_adjusted
+from evalstats.output.kinds import (
+    is_over_datasets,
+)
 from evalstats.output.plots.style import BLUE, FAINT, INK, Axes, axes_for, literal, wrapped
-from evalstats.results.repeated import DatasetsComparison
+from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError
 
+if TYPE_CHECKING:
+    from evalstats.results.repeated import DatasetsComparison
 
+
+@documented
 def plot_ranks(result: DatasetsComparison, *, ax: Axes | None = None) -> Axes:
-    """Mean ranks. Two models are linked by a line of squares unless they differ significantly.
+    """Mean ranks over data sets. Models that are not shown to differ are linked.
 
-    With a baseline there are no links, and a filled marker differs significantly from it.
+    Parameters
+    ----------
+    result : DatasetsComparison
+        With a baseline there are no links, and a filled marker differs from it.
+    {ax}
+
+    Returns
+    -------
+    Axes
+        The matplotlib axes that were drawn on.
+
+    References
+    ----------
+    Demšar (2006), Journal of Machine Learning Research 7, 1-30.
+
+    Examples
+    --------
+    >>> import evalstats as es
+    >>> result = es.compare_datasets({"a": [0.9, 0.8, 0.7], "b": [0.8, 0.7, 0.75]})
+    >>> len(plot_ranks(result).get_yticks())
+    2
     """
-    if not isinstance(result, DatasetsComparison):
+    if not is_over_datasets(result):
         raise InputError("The rank diagram needs the result of compare_datasets.")
     names, ranks = list(result.ranks), list(result.ranks.values())
     differ = {frozenset((each.a, each.b)) for each in result.differences if each.significant}
@@ -44,7 +75,7 @@ def plot_ranks(result: DatasetsComparison, *, ax: Axes | None = None) -> Axes:
     ax.spines["left"].set_visible(False)
     ax.spines["bottom"].set_bounds(1, len(names))
     test = "Wilcoxon" + (
-        f", {ADJUSTMENT_NAMES[result.adjust]}-adjusted" if is_adjusted(result) else ""
+        f", {ADJUSTMENTS[result.adjust].name}-adjusted" if is_adjusted(result) else ""
     )
     key = "Linked squares: not shown to differ"
     if result.baseline is not None:

@@ -1,0 +1,107 @@
+"""The models on one test set as statistics, and their contrasts as results."""
+
+from collections.abc import Mapping, Sequence
+
+from evalstats.analysis import cautions
+from evalstats.engine.contrast import Contrast
+from evalstats.inputs.options import Options
+from evalstats.inputs.predictions import Predictions
+from evalstats.methods.choosing import infer, keys_for
+from evalstats.methods.inference import Inference
+from evalstats.metrics.definition import Metric, Outputs
+from evalstats.results.base import Named
+from evalstats.results.estimates import Estimate, context
+from evalstats.results.evaluation import Evaluation
+from evalstats.results.family import Pair
+from evalstats.support.errors import check_choice
+from evalstats.support.progress import track
+
+
+class Study:
+    """Each model is counted and sorted once, whatever the number of metrics and pairs."""
+
+    def __init__(
+        self, data: Predictions, metrics: Sequence[Metric], methods: Mapping[str, Sequence[str]]
+    ) -> None:
+        self.data, self.metrics = data, {metric.name: metric for metric in metrics}
+        self.outputs = {name: Outputs(data, name) for name in data.models}
+        self.statistics = {
+            name: each.statistics([metric for metric in metrics if metric.applies_to(each.model)])
+            for name, each in track(self.outputs.items(), "Evaluating models")
+        }
+        self.methods = {name: self._checked(name, keys) for name, keys in methods.items()}
+        self._tested: dict[tuple[Pair, Options], dict[str, Inference]] = {}
+
+    def _checked(self, metric: str, keys: Sequence[str]) -> list[str]:
+        statistics = [self.statistics[name][metric] for name in self.models_with(metric)]
+        usable = next((each for each in statistics if not each.problem), None)
+        if usable is None or not keys:
+            return []
+        known = keys_for(Contrast.of(usable))
+        if len(self.data.models) > 1:
+            known += keys_for(Contrast.difference(usable, usable))
+        keys = ["clopper-pearson" if k == "exact" and k not in known else k for k in keys]
+        for key in keys:
+            check_choice(key, dict.fromkeys(known), f"method for {self.metrics[metric].label}:")
+        return keys
+
+    def models_with(self, metric: str) -> list[str]:
+        return [name for name, found in self.statistics.items() if metric in found]
+
+    def difference(self, pair: Pair, metric: str) -> Contrast:
+        return Contrast.difference(
+            self.statistics[pair[0]][metric], self.statistics[pair[1]][metric]
+        )
+
+    def estimates(self, options: Options) -> dict[str, dict[str, Estimate]]:
+        """By model, and then by metric."""
+        places = [
+            (name, m) for name, found in self.statistics.items() for m in self.metrics if m in found
+        ]
+        jobs = [(Contrast.of(self.statistics[name][m]), self.methods[m]) for name, m in places]
+        estimates: dict[str, dict[str, Estimate]] = {name: {} for name in self.statistics}
+        for (name, key), inference in zip(places, infer(jobs, options), strict=True):
+            metric = self.metrics[key]
+            inference = inference.noting(*cautions.on_value(self.data, metric, inference.estimate))
+            estimates[name][key] = Estimate.of(inference, options, **context(self.data, metric))
+        return estimates
+
+    def test(self, metric: str, pairs: Sequence[Pair], options: Options) -> dict[Pair, Inference]:
+        """One set of draws serves all the metrics, so new pairs are tested on them all at once."""
+        new = [pair for pair in pairs if (pair, options) not in self._tested]
+        places = [
+            (pair, name)
+            for pair in new
+            for name in self.statistics[pair[0]]
+            if name in self.statistics[pair[1]]
+        ]
+        jobs = [(self.difference(pair, name), self.methods[name]) for pair, name in places]
+        for (pair, name), inference in zip(places, infer(jobs, options), strict=True):
+            if self.metrics[name].from_correct:
+                inference = inference.noting(*cautions.on_disagreements(inference, options))
+            self._tested.setdefault((pair, options), {})[name] = inference
+        return {pair: self._tested[pair, options][metric] for pair in pairs}
+
+    def evaluations(
+        self, options: Options, *, nir: float | None = None, named: bool = False
+    ) -> dict[str, Evaluation]:
+        """Each one's notes are those on that model alone."""
+        evaluations = {}
+        for name, estimates in self.estimates(options).items():
+            evaluation = Evaluation(
+                name=name,
+                metrics=Named(estimates, "metric"),
+                threshold=self.data.models[name].threshold,
+                notes=(),
+                _data=self.data,
+                _outputs=self.outputs[name],
+                _options=options,
+                _metrics={key: self.metrics[key] for key in estimates},
+                _metrics_were_named=named,
+                _stated_nir=nir,
+            )
+            notes = cautions.on_classes(self.outputs[name])
+            notes += cautions.on_guessing(evaluation.reported_tests)
+            notes += [note for each in estimates.values() for note in each.notes]
+            evaluations[name] = evaluation.with_notes(*notes)
+        return evaluations

@@ -1,0 +1,252 @@
+"""`audit_claim`: does a printed improvement survive everything that the paper leaves out?"""
+
+from dataclasses import replace
+from math import ceil, floor, inf, nan
+from numbers import Real
+from typing import Any
+
+from evalstats.audits import accuracy_claims, metric_claims
+from evalstats.audits.figures import Figure, read_figures
+from evalstats.audits.results import ClaimAudit
+from evalstats.audits.setting import FISHER_BOUNDS, Setting, read_setting, reportable, verdict_of
+from evalstats.inputs.options import check_options
+from evalstats.support.docstrings import documented
+from evalstats.support.errors import InputError, check_whole
+from evalstats.support.words import listing
+
+Fields = dict[str, Any]
+
+_INNOCENT = (
+    "An average over folds, seeds or classes, or a different number of rows, would be an innocent "
+    "explanation."
+)
+
+
+@documented
+def audit_claim(
+    a: str,
+    b: str,
+    *,
+    n: int | None = None,
+    metric: str = "accuracy",
+    n_pos: int | None = None,
+    n_neg: int | None = None,
+    n_b: int | None = None,
+    disagreements: int | str | None = None,
+    correlation: float | None = None,
+    n_tried: int = 1,
+    truncated: bool = False,
+    confidence_level: float = 0.95,
+) -> ClaimAudit:
+    """Bound the p-value between two scores, given as text exactly as a paper prints them.
+
+    Parameters
+    ----------
+    a, b : str
+        The two figures, such as "91.2%" or "0.912".
+    {n}
+    metric : str, default "accuracy"
+        What they are. Any but accuracy and the error rate needs the class sizes.
+    {n_pos, n_neg}
+    n_b : int, optional
+        The rows of a separate test set for `b`.
+    disagreements : int or str, optional
+        The number, or printed percentage, of rows on which just one model is right.
+    correlation : float, optional
+        An assumed correlation between two AUCs, F1s or MCCs.
+    n_tried : int, default 1
+        The number of models from which the winner was picked.
+    {truncated, confidence_level}
+
+    Returns
+    -------
+    ClaimAudit
+        Its `verdict` is "supported" if the difference is significant however the figures were
+        rounded and the errors overlap, "unsupported" if it never is, "depends" in between, and
+        "impossible" if no predictions give the figures.
+
+    References
+    ----------
+    McNemar (1947), Psychometrika 12, 153-157.
+
+    Examples
+    --------
+    >>> result = audit_claim("91.2%", "90.4%", n=2000)
+    >>> result.verdict, result.max_disagreements
+    ('depends', 45)
+    """
+    options = check_options(confidence_level)
+    setting = read_setting(metric, n, n_pos, n_neg)
+    tried = check_whole(n_tried, "n_tried (--n-tried)", 1, 10**9)
+    figures = list(read_figures({"a": a, "b": b}, truncated, same_metric=True).values())
+    _check_extras(setting, n_b, disagreements, correlation)
+    settings = [setting, setting if n_b is None else read_setting(metric, n_b, None, None)]
+    possible = [each.possibilities(figure) for each, figure in zip(settings, figures, strict=True)]
+    alpha = options.alpha / tried
+    found: Fields
+    if None in possible:
+        reasons = (
+            each.why_impossible(figure)
+            for each, figure, values in zip(settings, figures, possible, strict=True)
+            if values is None
+        )
+        found = {"reason": listing(dict.fromkeys(reasons), show=str)}
+    elif n_b is not None:
+        found = _separate_sets(figures, possible, setting.n, settings[1].n, alpha)
+    elif setting.trials is not None:
+        found = _paired(figures, possible, setting.trials, disagreements, alpha)
+        if found.get("n_needed"):
+            # Recall and its like count only one class's rows.
+            found["n_needed"] = ceil(found["n_needed"] * setting.n / setting.trials)
+    else:
+        found = _by_variance(setting, possible, correlation, alpha, tried)
+    low, high = (reportable(tried * each) for each in found.pop("bounds", (nan, nan)))
+    result = ClaimAudit(
+        verdict="impossible" if "reason" in found else verdict_of(low, high, options.alpha),
+        a=figures[0].text,
+        b=figures[1].text,
+        first_is_ahead=setting.metric.direction * (figures[0].value - figures[1].value) > 0,
+        metric=setting.metric.name,
+        label=setting.metric.label,
+        n=setting.n,
+        n_b=None if n_b is None else settings[1].n,
+        n_pos=setting.n_pos,
+        n_neg=setting.n_neg,
+        pvalue_min=low,
+        pvalue_max=high,
+        _method=setting.method if n_b is None else FISHER_BOUNDS,
+        confidence_level=options.confidence_level,
+        n_tried=tried,
+        truncated=truncated,
+        **found,
+    )
+    scope = "The figures are taken to come from one run on independent rows."
+    notes = (_INNOCENT,) if result.verdict == "impossible" else (scope,)
+    return replace(result, ask=_request(result, setting), notes=notes)
+
+
+def _check_extras(setting: Setting, n_b: Any, disagreements: Any, correlation: Any) -> None:
+    if n_b is not None and not setting.metric.from_correct:
+        raise InputError("Separate test sets (n_b) can be audited for accuracy or the error rate.")
+    if disagreements is not None and (n_b is not None or setting.trials is None):
+        raise InputError(
+            "disagreements applies to a proportion, such as accuracy, on one test set."
+        )
+    if correlation is not None and setting.trials is not None:
+        raise InputError("This metric has exact bounds; give disagreements, not a correlation.")
+    if correlation is not None and not (
+        isinstance(correlation, Real) and -1 <= float(correlation) < 1
+    ):
+        raise InputError(f"correlation must be from -1 to below 1, not {correlation!r}.")
+
+
+def _adverse(figures: list[Figure]) -> tuple[float, float]:
+    """The higher and the lower score, each rounded towards the other."""
+    lower, higher = sorted(figures, key=lambda figure: figure.value)
+    return float(higher.low), float(lower.high)
+
+
+def _paired(
+    figures: list[Figure], counts: list[Any], n: int, disagreements: Any, alpha: float
+) -> Fields:
+    first, second = counts
+    ahead, behind = _adverse(figures)
+    lower = min(first[-1], second[-1])
+
+    def settling_gap(base: int) -> int | None:
+        return accuracy_claims.smallest_that_settles(
+            lambda gap: accuracy_claims.worst_paired(base + gap, base, n), n - base, alpha
+        )
+
+    gap = settling_gap(lower)
+    found: Fields = {
+        "bounds": accuracy_claims.paired_bounds(first, second, n),
+        "gap_rows": accuracy_claims.gap_range(first, second),
+        "max_disagreements": accuracy_claims.safe_disagreements(first, second, n, alpha),
+        "gap_needed": gap and gap / n,
+    }
+    if ahead > behind:
+        found["n_needed"] = accuracy_claims.smallest_that_settles(
+            lambda rows: accuracy_claims.worst_paired(rows * ahead, rows * behind, rows), inf, alpha
+        )
+    if disagreements is None:
+        return found
+    known = _disagreement_counts(disagreements, n)
+    bounds = known and accuracy_claims.bounds_given_disagreements(first, second, n, known)
+    if not bounds:
+        least, most = found["gap_rows"]
+        return {
+            "reason": f"the models cannot disagree on {disagreements} of {n:,} rows: the figures "
+            f"need from {least:,} to {accuracy_claims.most_disagreements(first, second, n):,}"
+            + (f", and {'an odd' if least % 2 else 'an even'} number" if least == most else "")
+        }
+    return found | {"bounds": bounds, "disagreements": (known[0], known[-1])}
+
+
+def _disagreement_counts(disagreements: Any, n: int) -> range:
+    if isinstance(disagreements, str) and "%" in disagreements:
+        printed = read_figures({"disagreements": disagreements}, False, same_metric=False)
+        return printed["disagreements"].counts(n)
+    if isinstance(disagreements, str) and disagreements.isdecimal():
+        disagreements = int(disagreements)
+    name = "disagreements, as a number of rows or with a % sign,"
+    count = check_whole(disagreements, name, 0, n)
+    return range(count, count + 1)
+
+
+def _separate_sets(
+    figures: list[Figure], counts: list[Any], n_a: int, n_b: int, alpha: float
+) -> Fields:
+    ahead, behind = _adverse(figures)
+    n_ahead, n_behind = (n_a, n_b) if figures[0].value > figures[1].value else (n_b, n_a)
+    lower = floor(behind * n_behind + 1e-9)
+    level = ceil(lower * n_ahead / n_behind)
+    gap = accuracy_claims.smallest_that_settles(
+        lambda gap: accuracy_claims.fisher(level + gap, n_ahead, lower, n_behind),
+        n_ahead - level,
+        alpha,
+    )
+    found: Fields = {
+        "bounds": accuracy_claims.unpaired_bounds(counts[0], n_a, counts[1], n_b),
+        "gap_needed": gap and (level + gap) / n_ahead - lower / n_behind,
+    }
+
+    def with_rows_each(rows: int) -> float:
+        high, low = floor(rows * ahead), ceil(rows * behind)
+        return accuracy_claims.fisher(high, rows, low, rows) if high > low else 1.0
+
+    if ahead > behind:
+        found["n_needed"] = accuracy_claims.smallest_that_settles(with_rows_each, 10**8, alpha)
+    return found
+
+
+def _by_variance(
+    setting: Setting, possible: list[Any], correlation: float | None, alpha: float, tried: int
+) -> Fields:
+    first, second = possible
+    found: Fields = {
+        "bounds": setting.bounds(first, second),
+        "assumption": "Hanley and McNeil's variance for each AUC"
+        if setting.metric.uses_scores
+        else "the largest standard error of any confusion table that fits each figure",
+        "turning_correlation": metric_claims.turning_correlation(first, second, alpha),
+    }
+    if correlation is not None:
+        pvalue = metric_claims.assumed_pvalue(first, second, correlation)
+        found |= {"correlation": float(correlation), "assumed_pvalue": reportable(tried * pvalue)}
+    return found
+
+
+def _request(result: ClaimAudit, setting: Setting) -> str | None:
+    if result.verdict == "supported":
+        return None
+    if result.verdict == "impossible":
+        return "the raw counts, and whether the figures are averages"
+    if result.verdict == "unsupported":
+        return "results on a larger test set"
+    if setting.trials is None:
+        outputs = "scores" if setting.metric.uses_scores else "predictions"
+        return f"both models' {outputs} for each row, or a paired test of the difference"
+    if result.n_b is not None or (result.gap_rows or (1,))[0] == 0:
+        return "the exact number of rows that each model gets right"
+    return "the number of rows that only the first model gets right, and only the second"

@@ -1,1 +1,0 @@
-"""Sufficient statistics: cell counts, score ranks and the metrics made from them."""

@@ -1,0 +1,1 @@
+"""Designs, statistics and contrasts: the parts that know no metric and no method by name."""

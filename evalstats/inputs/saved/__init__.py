@@ -1,0 +1,1 @@
+"""Tables of results that were saved from folds, seeds or data sets."""

@@ -1,0 +1,126 @@
+"""What the name of a saved score says about its direction.
+
+Only the names of gains are trusted. The names of losses serve to spot a metric where one was not
+expected, such as in a model's name, so that list need not be complete.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from evalstats.support.errors import InputError
+from evalstats.support.words import listing
+
+_GAIN = (
+    r"acc|accuracy|bacc|(roc |pr )?auc( roc| pr)?|au(roc|prc|pr)|roc|ap|map|f ?[12]|f ?beta"
+    r"|f ?(meas|measure|score)|precision|recall|sens|sensitivity|spec|specificity|ppv|npv|tpr|tnr"
+    r"|mcc|matthews( corrcoef| correlation)?|(cohen )?kap(pa)?|youden j|j index|jaccard|m?iou|dice"
+    r"|r2|rsq|rsquared|explained variance|pearsonr?|spearmanr?|bleu|rouge ?(\d|l)?|chrf|meteor"
+    r"|exact match|em|ndcg|mrr|pass|(win|success) rate|reward|c index"
+)
+_LOSS = (
+    r"(log)?loss|errors?|err|r?mse|rmsle|msle|mae|s?mape|nll|brier|perplexity|ppl|bpc|wer|cer|eer"
+    r"|ece|fpr|fnr|fdr|fid|cross ?entropy|deviance|regret|latency"
+)
+# Words that say where or how a score was measured, but not what it is.
+_NEUTRAL = (
+    r"test|val|valid|validation|eval|dev|cv|oof|holdout|mean|average|avg|best|final|metrics?"
+    r"|scores?|values?|estimate|results?|macro|micro|weighted|balanced|bal|binary|ovr|ovo|norm"
+    r"|none|top ?\d*|at|k|\d+|pct|percent"
+)
+# Words that several models' names often share.
+_MODEL_WORDS = re.compile(r"model|method|system|algo(rithm)?|clf|classifier|net|run|v|version|exp")
+
+
+class Direction(NamedTuple):
+    greater_is_better: bool
+    #: Nothing named the scores, so higher was taken as better.
+    is_assumed: bool = False
+    #: A word in every model's name that could be the name of a loss.
+    doubtful_word: str | None = None
+    #: What guessing would score, if the name says.
+    chance: float | None = None
+
+
+def _words(name: str) -> str:
+    # The complement of a gain is a loss.
+    name = re.sub(r"(?<![^\W_])(?<!top.)1(00)?\s*[-/\u2013\u2212]", "less ", name, flags=re.I)
+    name = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", name.casefold()))
+
+
+def _is(kind: str, name: str) -> bool:
+    return re.fullmatch(rf"(({_NEUTRAL}) )*({kind})( ({_NEUTRAL}))*", _words(name)) is not None
+
+
+def is_negated(name: str) -> bool:
+    """scikit-learn's losses, such as neg_log_loss."""
+    return re.match(rf"(({_NEUTRAL}) )*neg .", _words(name)) is not None
+
+
+def is_gain(name: str) -> bool:
+    return _is(_GAIN, name) or is_negated(name)
+
+
+def is_metric(name: str) -> bool:
+    return is_gain(name) or re.search(rf"\b({_LOSS})\b|loss|rmse|error", _words(name)) is not None
+
+
+def chance_level(name: str) -> float | None:
+    if _is(r"(roc )?auc( roc)?|auroc|roc|c index", name):
+        return 0.5
+    return 0.0 if _is(r"mcc|matthews( corrcoef)?|(cohen )?kap(pa)?|youden j", name) else None
+
+
+def split_metric(column: str) -> tuple[str, str] | None:
+    """The model and the metric in a name such as caret's glm~Kappa, old_loss or f1_new."""
+    if "~" in column:
+        model, _, metric = column.rpartition("~")
+        return model, metric
+    cuts = [(column[: m.start()], column[m.end() :]) for m in re.finditer(r"[\s_./:-]+", column)]
+    for model, metric in (("", column), *cuts, *(cut[::-1] for cut in reversed(cuts))):
+        if is_gain(metric) or _is(rf"(log |mn log )?({_LOSS})( rate)?", metric):
+            return model, metric
+    return None
+
+
+def find_direction(names: Sequence[str], models: Sequence[str], stated: bool | None) -> Direction:
+    """`names` is whatever names the scores; `models` are searched too if nothing does."""
+    names = [name for name in names if _words(name) and not _is(_NEUTRAL, name)]
+    if not names:
+        found = [split_metric(model) or ("", model) for model in models]
+        names = [
+            name
+            for model, (_, name) in zip(models, found, strict=True)
+            if ("~" in model or is_metric(name)) and not (is_gain(name) or _is(_NEUTRAL, name))
+        ]
+        if len({name.casefold() for _, name in found}) == 1 and is_gain(found[0][1]):
+            names = [found[0][1]]
+    gains = [name for name in names if is_gain(name)]
+    chance = next((level for level in map(chance_level, gains) if level is not None), None)
+    if stated is not None:
+        if not isinstance(stated, bool):
+            raise InputError(f"greater_is_better must be True or False, not {stated!r}.")
+        if gains and not stated:
+            why = "is already negated" if is_negated(gains[0]) else "names a gain"
+            raise InputError(
+                f"{gains[0]!r} {why}, so higher is better; leave greater_is_better=False "
+                "(--lower-is-better) out, or rename the scores."
+            )
+        return Direction(stated, chance=chance)
+    if others := list(dict.fromkeys(name for name in names if name not in gains)):
+        raise InputError(ask_direction(listing(others)))
+    return Direction(True, not gains, None if gains else _shared_word(models), chance)
+
+
+def ask_direction(subject: str) -> str:
+    return (
+        f"Is higher or lower better for {subject}? Say which with greater_is_better= "
+        "(--higher-is-better or --lower-is-better)."
+    )
+
+
+def _shared_word(models: Sequence[str]) -> str | None:
+    shared = set.intersection(*(set(_words(m).split()) for m in models)) if len(models) > 1 else ()
+    unknown = (w for w in sorted(shared) if not (_is(_NEUTRAL, w) or _MODEL_WORDS.fullmatch(w)))
+    return next(unknown, None)

@@ -1,0 +1,1 @@
+"""Intervals and tests. Each serves every contrast that has what it needs."""

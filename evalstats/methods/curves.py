@@ -1,0 +1,88 @@
+"""ROC and precision-recall curves, with exact intervals at each threshold."""
+
+from typing import Any
+
+import numpy as np
+
+from evalstats.engine.design import SINGLE_PRIOR, Design
+from evalstats.engine.ranks import Ranking, rank
+from evalstats.inputs.options import Options
+from evalstats.inputs.predictions import Predictions
+from evalstats.methods.binomial import clopper_pearson, exact_limits
+from evalstats.support.arrays import Flags, Floats, Ints
+from evalstats.support.errors import check_whole
+
+MOST_POINTS = 2_000
+
+
+def curve_points(
+    data: Predictions,
+    scores: Floats,
+    positive: int,
+    rates: tuple[str, str],
+    options: Options,
+    max_points: int,
+) -> dict[str, Floats]:
+    """The first point calls nothing positive; each later one calls scores >= its threshold."""
+    options = options.towards("two-sided")
+    is_positive = data.truth == positive
+    ranking = rank(scores, is_positive, data.design.mass)
+    levels = _thinned(ranking, check_whole(max_points, "max_points", 10, 10**12) - 1)
+    thresholds = scores[ranking.last_rows[levels]]
+    tp, fp = (np.append(0.0, each[levels]) for each in (ranking.tp, ranking.fp))
+    # An infinite score would reach even an infinite threshold.
+    columns = {"threshold": np.append(np.nan if thresholds[0] == np.inf else np.inf, thresholds)}
+    for rate in rates:
+        hits, trials = _ratio(rate, tp, fp, tp[-1], fp[-1])
+        with np.errstate(invalid="ignore"):
+            columns[rate] = hits / trials
+        if data.design.groups is None:
+            low, high = clopper_pearson(hits, trials, options.tail)
+        else:
+            low, high = _clustered_limits(
+                data.design, scores, is_positive, thresholds, rate, options
+            )
+        columns |= {f"{rate}_low": low, f"{rate}_high": high}
+    return columns
+
+
+def _ratio(
+    rate: str, tp: Floats, fp: Floats, positives: Any, negatives: Any
+) -> tuple[Floats, Floats]:
+    if rate == "precision":
+        return tp, tp + fp
+    return (fp, negatives) if rate == "fpr" else (tp, positives)
+
+
+def _thinned(ranking: Ranking, most: int) -> Ints:
+    """Levels at even steps along the ROC curve."""
+    if len(ranking.tp) <= most:
+        return np.arange(len(ranking.tp))
+    travelled = ranking.tp / ranking.n_positive + ranking.fp / ranking.n_negative
+    return np.unique(np.searchsorted(travelled, np.linspace(0, 2, most)))
+
+
+def _clustered_limits(
+    design: Design,
+    scores: Floats,
+    is_positive: Flags,
+    thresholds: Floats,
+    rate: str,
+    options: Options,
+) -> Floats:
+    assert design.groups is not None and design.n_groups is not None
+    weights = np.ones(len(scores)) if design.mass is None else design.mass
+    slot = is_positive * design.n_groups + design.groups
+    negatives, positives = np.bincount(slot, weights, 2 * design.n_groups).reshape(2, -1)
+    order = np.argsort(-scores)
+    ends = np.searchsorted(-scores[order], -thresholds, side="right")
+    called = np.zeros(2 * design.n_groups)
+    limits = np.full((2, len(thresholds) + 1), np.nan)
+    for point, rows in enumerate([order[:0], *np.split(order, ends[:-1])]):
+        np.add.at(called, slot[rows], weights[rows])
+        fp, tp = called.reshape(2, -1)
+        hits, trials = _ratio(rate, tp, fp, positives, negatives)
+        if trials.any():
+            error = design.clustered_error(hits, hits.sum(), trials, SINGLE_PRIOR)
+            limits[:, point] = exact_limits(hits.sum(), trials.sum(), error, options.tail)
+    return limits

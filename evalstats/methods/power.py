@@ -1,0 +1,128 @@
+"""The power of a planned comparison, and the width of a planned interval."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from evalstats.engine.quantiles import critical_value, upper_tail
+from evalstats.methods.binomial import at_least, clopper_pearson
+from evalstats.methods.inference import Description
+from evalstats.methods.influence import guarded_variance
+from evalstats.methods.melded import melded_lower_limits
+from evalstats.support.arrays import Floats
+from evalstats.support.errors import InputError
+from evalstats.support.limits import MAX_PLAN_ROWS
+
+PILOT_NORMAL = Description(
+    "normal approximation with the pilot's variance",
+    "a normal approximation with the variance seen in a pilot",
+)
+_TOO_MANY_ROWS = f"That would take more than {MAX_PLAN_ROWS:,} rows, which is the limit."
+
+
+def first_n(is_enough: Callable[[int], bool]) -> int:
+    """The smallest n that is enough, if every larger one is too."""
+    high = 2
+    while not is_enough(high):
+        if high == MAX_PLAN_ROWS:
+            raise InputError(_TOO_MANY_ROWS)
+        high = min(2 * high, MAX_PLAN_ROWS)
+    return high // 2 + bisect_left(range(high // 2, high), True, key=is_enough)
+
+
+@dataclass(frozen=True)
+class ExactMcNemar:
+    """The chance of a significant result in the right direction, summed over discordant counts."""
+
+    disagreement: float
+    tail: float
+    #: The share of rows that the metric counts, such as the positives for recall.
+    share_counted: float = 1.0
+
+    @property
+    def largest_difference(self) -> float:
+        return self.disagreement
+
+    def power(self, n: int, difference: float) -> float:
+        chances, exact, _ = self._by_discordant(n, difference)
+        return float(chances @ exact)
+
+    def rows(self, difference: float, power: float) -> int:
+        """The first n to reach the power, which rises with n in a sawtooth."""
+
+        def might_be_enough(n: int) -> bool:
+            chances, _, ceiling = self._by_discordant(n, difference)
+            return bool(chances @ ceiling >= power)
+
+        n = first_n(might_be_enough)
+        while n <= MAX_PLAN_ROWS:
+            chances, exact, ceiling = self._by_discordant(n, difference)
+            shortfall = power - chances @ exact
+            if shortfall <= 0:
+                return n
+            # One more row can add no more than this, so those in between can be skipped.
+            steepest = np.diff(ceiling).max(initial=0) + (ceiling - exact).max() * chances.max()
+            n += max(1, int(shortfall / (2 * self.disagreement * steepest + 1e-9)))
+        raise InputError(_TOO_MANY_ROWS)
+
+    def _by_discordant(self, n: int, difference: float) -> tuple[Floats, Floats, Floats]:
+        """Each count's probability, the test's power given it, and the power of the randomised
+        test, which is higher and never falls."""
+        share, win = (
+            self.disagreement * self.share_counted,
+            min(0.5 + difference / (2 * self.disagreement), 1.0),
+        )
+        reach = 7 * (n * share * (1 - share)) ** 0.5 + 12
+        m = np.arange(max(0, int(n * share - reach)), min(n, int(n * share + reach)) + 1.0)
+        log_chances = special.xlogy(m, share) + special.xlog1py(n - m, -share)
+        log_chances -= special.gammaln(m + 1) + special.gammaln(n - m + 1)
+
+        def reaches(wins: Floats, rate: float) -> Floats:
+            return np.where(wins > m, 0.0, at_least(wins, m - wins, rate))
+
+        needed = np.floor(m / 2 + critical_value(self.tail) * np.sqrt(m) / 2)
+        needed = np.minimum(needed, m)
+        while (too_easy := reaches(needed, 0.5) >= self.tail).any():
+            needed += too_easy
+        while (too_hard := reaches(needed - 1, 0.5) < self.tail).any():
+            needed -= too_hard
+        size, exact = reaches(needed, 0.5), reaches(needed, win)
+        spare = (self.tail - size) / (reaches(needed - 1, 0.5) - size)
+        ceiling = exact + spare * (reaches(needed - 1, win) - exact)
+        return special.softmax(log_chances), exact, ceiling
+
+
+@dataclass(frozen=True)
+class NormalTest:
+    """A difference whose variance is `row_variance` over n."""
+
+    row_variance: float
+    tail: float
+    largest_difference: float
+    #: Independent units of the smaller class for each row, if the test has the guard.
+    support_per_row: float | None = None
+
+    def power(self, n: int, difference: float) -> float:
+        variance = tested = self.row_variance / n
+        if self.support_per_row is not None:
+            tested = guarded_variance(variance, 1 / (n * self.support_per_row))
+        return upper_tail((critical_value(self.tail) * tested**0.5 - difference) / variance**0.5)
+
+    def rows(self, difference: float, power: float) -> int:
+        return first_n(lambda n: self.power(n, difference) >= power)
+
+    def width(self, n: int) -> float:
+        return float(2 * critical_value(self.tail) * (self.row_variance / n) ** 0.5)
+
+
+def proportion_width(n: float, share: float, tail: float) -> float:
+    low, high = clopper_pearson(n * share, n, tail)
+    return float(high - low)
+
+
+def difference_width(n: float, difference: float, disagreement: float, tail: float) -> float:
+    wins, losses = n * (disagreement + difference) / 2, n * (disagreement - difference) / 2
+    return -float(melded_lower_limits([wins, losses], [losses, wins], n, tail).sum())

@@ -1,0 +1,140 @@
+"""Every built-in metric, each defined once. docs/contributing.md walks through adding one."""
+
+from collections.abc import Callable
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from evalstats.engine.ranks import auc, average_precision
+from evalstats.engine.table import ClassTotals, Table, Totals, dot
+from evalstats.metrics.definition import Metric
+from evalstats.metrics.of_labels import (
+    ClassMetric,
+    LabelMetric,
+    OrdinalMetric,
+    RatioMetric,
+    mean_over_classes,
+)
+from evalstats.metrics.of_scores import HitMetric, RankMetric
+from evalstats.support.arrays import Flags, Floats, Ints
+from evalstats.support.errors import check_whole
+from evalstats.support.limits import MAX_CLASSES
+
+SIGNED, UNBOUNDED = (-1.0, 1.0), (0.0, inf)
+
+
+def _recall(c: ClassTotals) -> tuple[Any, Any]:
+    return c.tp, c.true
+
+
+def _fnr(c: ClassTotals) -> tuple[Any, Any]:
+    return c.fn, c.true
+
+
+def _specificity(c: ClassTotals) -> tuple[Any, Any]:
+    return c.tn, c.negatives
+
+
+def _fpr(c: ClassTotals) -> tuple[Any, Any]:
+    return c.fp, c.negatives
+
+
+def _mcc(t: Totals) -> Any:
+    true, predicted = (dot(sizes, t.n[..., None] - sizes) for sizes in (t.true, t.predicted))
+    return np.where(
+        true * predicted > 0, t.agreement_beyond_chance / np.sqrt(true * predicted), np.nan
+    )
+
+
+def _kappa(t: Totals) -> Any:
+    return t.agreement_beyond_chance / dot(t.true, t.n[..., None] - t.predicted)
+
+
+def _balanced_accuracy(t: Totals) -> Any:
+    recalls = t.correct / t.true
+    return recalls.mean(axis=-1) if t.true.shape[-1] == 2 else mean_over_classes(recalls, t.true)
+
+
+def _youden_j(t: Totals) -> Any:
+    """Recall + specificity - 1, which for more than two classes is the macro average."""
+    c = t.of_each_class()
+    return mean_over_classes(c.tp / c.true - c.fp / c.negatives, t.true)
+
+
+def _weighted_kappa(name: str, power: int) -> Metric:
+    """Cohen (1968): the disagreement seen, against that of labels drawn independently."""
+
+    def kappa(t: Table, places: Floats) -> Any:
+        costs = np.abs(places[:, None] - places) ** power
+        seen = t.total(lambda true, predicted: costs[true, predicted])
+        return 1 - t.n * seen / dot(t.true @ costs, t.predicted)
+
+    return OrdinalMetric(name, name.replace("_", " "), kappa, bounds=SIGNED)
+
+
+def f_score(name: str, beta: float) -> Metric:
+    return ClassMetric(
+        name,
+        f"F{beta:g}",
+        lambda c: ((1 + beta**2) * c.tp, beta**2 * c.true + c.predicted),
+        same_as_accuracy={"micro": True},
+        beta=beta,
+    )
+
+
+def _top_k(name: str, parameter: float) -> Metric:
+    k = check_whole(parameter, f"The k in {name!r}", 1, MAX_CLASSES)
+
+    def is_in_top(scores: Floats, column: Ints) -> Flags:
+        # A tie goes to the earlier class, as it does when the largest score gives the label.
+        own = np.take_along_axis(scores, column[:, None], axis=1)
+        earlier = np.arange(scores.shape[1]) < column[:, None]
+        return np.asarray(
+            np.count_nonzero((scores > own) | ((scores == own) & earlier), axis=1) < k
+        )
+
+    return HitMetric(name, f"top-{k} accuracy", is_in_top)
+
+
+# fmt: off
+METRICS: dict[str, Metric] = {metric.name: metric for metric in (
+    LabelMetric("accuracy", "accuracy", lambda t: t.n_correct / t.n,
+                counts_right_rows=True, from_correct=True),
+    LabelMetric("balanced_accuracy", "balanced accuracy", _balanced_accuracy),
+    LabelMetric("error_rate", "error rate", lambda t: (t.n - t.n_correct) / t.n,
+                counts_right_rows=False, from_correct=True, direction=-1),
+    LabelMetric("kappa", "kappa", _kappa, bounds=SIGNED),
+    LabelMetric("mcc", "MCC", _mcc, bounds=SIGNED),
+    LabelMetric("youden_j", "Youden's J", _youden_j, bounds=SIGNED),
+    f_score("f1", 1.0),
+    f_score("fbeta", 1.0),
+    ClassMetric("precision", "precision", lambda c: (c.tp, c.predicted),
+                same_as_accuracy={"micro": True}),
+    ClassMetric("recall", "recall", _recall, same_as_accuracy={"micro": True, "weighted": True}),
+    ClassMetric("specificity", "specificity", _specificity),
+    ClassMetric("npv", "NPV", lambda c: (c.tn, c.n - c.predicted)),
+    ClassMetric("fpr", "false positive rate", _fpr, direction=-1),
+    ClassMetric("fnr", "false negative rate", _fnr, direction=-1,
+                same_as_accuracy={"micro": False, "weighted": False}),
+    ClassMetric("prevalence", "prevalence", lambda c: (c.true, c.n),
+                direction=0, two_classes_only=True),
+    ClassMetric("detection_rate", "detection rate", lambda c: (c.tp, c.n), two_classes_only=True),
+    ClassMetric("detection_prevalence", "detection prevalence", lambda c: (c.predicted, c.n),
+                direction=0, two_classes_only=True),
+    RatioMetric("lr_positive", "positive likelihood ratio", lambda ratio: ratio,
+                above=_recall, below=_fpr, bounds=UNBOUNDED),
+    RatioMetric("lr_negative", "negative likelihood ratio", lambda ratio: ratio,
+                above=_fnr, below=_specificity, bounds=UNBOUNDED, direction=-1),
+    _weighted_kappa("linear_kappa", 1),
+    _weighted_kappa("quadratic_kappa", 2),
+    RankMetric("auc", "AUC", auc, chance=0.5),
+    RankMetric("average_precision", "average precision", average_precision, source="jackknife"),
+)}
+# fmt: on
+
+#: By what comes before the number. Each makes a metric from its whole name and that number.
+WITH_PARAMETER: dict[str, Callable[[str, float], Metric]] = {"accuracy@": _top_k}
+
+#: Other names, each with the metric that it stands for and its title.
+ALIASES = {"sensitivity": ("recall", "sensitivity"), "ppv": ("precision", "PPV")}

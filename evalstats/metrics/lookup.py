@@ -1,0 +1,75 @@
+"""From a metric's name, as a user writes it, to the metric."""
+
+import copyreg
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from math import inf
+from numbers import Real
+from typing import Any
+
+from evalstats.metrics.catalog import ALIASES, METRICS, WITH_PARAMETER, f_score
+from evalstats.metrics.definition import Metric
+from evalstats.metrics.of_scores import HitMetric
+from evalstats.support.errors import InputError, suggest
+
+_WITH_NUMBER = re.compile(r"(.*@(?:.*=)?)\s*(.*)")
+
+
+def _parts(name: object) -> tuple[str, str]:
+    """The standard spelling of the words, and the number after them as it was written."""
+    text = str(name.name if isinstance(name, Metric) else name).strip().lower()
+    words, number = match.groups() if (match := _WITH_NUMBER.fullmatch(text)) else (text, "")
+    words = re.sub(r"\s*([@=])\s*", r"\1", words).replace("-", "_").replace(" ", "_")
+    return re.sub(r"[^@=]+", lambda word: ALIASES.get(word[0], (word[0],))[0], words), number
+
+
+def _key(name: object) -> tuple[str, str]:
+    words, number = _parts(name)
+    return words, number.rstrip("0").rstrip(".") if "." in number else number
+
+
+def match_name(wanted: object, names: Collection[str]) -> str | None:
+    """The one of `names` that `wanted` spells."""
+    if isinstance(wanted, str) and wanted in names:
+        return wanted
+    return next((name for name in names if _key(name) == _key(wanted)), None)
+
+
+def find_metric(written: object, beta: float | None = None) -> Metric:
+    if isinstance(written, Metric):
+        return written
+    if callable(written):
+        raise InputError(
+            f"To use {getattr(written, '__name__', written)!r} as a metric, wrap it in "
+            "make_metric(function, greater_is_better=...)."
+        )
+    words, number = _parts(written)
+    if words in WITH_PARAMETER:
+        if not re.fullmatch(r"[\d.]+(e-?\d+)?", number) or number.count(".") > 1 or number == ".":
+            raise InputError(f"The metric {written!r} must end in a number, after {words!r}.")
+        return WITH_PARAMETER[words](words + number, float(number))
+    if words not in METRICS:
+        known = [*METRICS, *(f"{start}NUMBER" for start in WITH_PARAMETER)]
+        raise InputError(f"Unknown metric {written!r}; {suggest(written, known)}")
+    if words == "fbeta":
+        if not isinstance(beta, Real) or not 0 < beta < inf:
+            raise InputError(
+                f"'fbeta' needs beta= (--beta), a number above 0, not {beta!r}; 2 favours recall."
+            )
+        return f_score(words, float(beta))
+    alias = ALIASES.get(str(written).strip().lower())
+    return replace(METRICS[words], title=alias[1]) if alias else METRICS[words]
+
+
+def _rebuilt(name: str, beta: float | None, changes: dict[str, Any]) -> Metric:
+    return replace(find_metric(name, beta), **changes)
+
+
+def _by_name(metric: Metric) -> tuple[Any, ...]:
+    return _rebuilt, (metric.name, metric.beta, {"title": metric.title, "average": metric.average})
+
+
+# Formulas cannot be pickled, and results that hold a built-in metric must be.
+for _kind in {HitMetric, *map(type, METRICS.values())}:
+    copyreg.pickle(_kind, _by_name)

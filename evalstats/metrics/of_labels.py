@@ -1,0 +1,154 @@
+"""Metrics of the predicted classes. One vectorised formula serves the estimate, the bootstrap,
+the jackknife and the audit."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from evalstats.engine.cells import Cells
+from evalstats.engine.formula import Formula, Share, ShareRatio
+from evalstats.engine.statistic import Statistic
+from evalstats.engine.table import ClassTotals, Table, Totals, dot
+from evalstats.metrics.definition import Metric, Outputs
+from evalstats.support.arrays import Floats
+from evalstats.support.words import listing
+
+Fraction = Callable[[ClassTotals], tuple[Any, Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class LabelMetric(Metric):
+    """A formula of the whole table."""
+
+    formula: Callable[..., Any] = field(default=NotImplemented, repr=False)
+    #: For a share of all rows: whether it is that of the right ones, or of the wrong ones.
+    counts_right_rows: bool | None = field(default=None, kw_only=True)
+
+    def __call__(self, totals: Totals) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.asarray(self._evaluate(totals))
+
+    def _evaluate(self, totals: Totals) -> Any:
+        return self.formula(totals)
+
+    def share(self, truth: Any, output: Any) -> Share | None:
+        """If the metric is a proportion, how rows of these classes count in it."""
+        if self.counts_right_rows is None:
+            return None
+        return Share(1.0 * ((truth == output) == self.counts_right_rows), np.ones(len(truth)), True)
+
+    def statistic(self, outputs: Outputs) -> Statistic:
+        cells = outputs.table.cells
+        statistic = Formula(
+            outputs.table,
+            self._on(outputs),
+            self.bounds,
+            share=self.share(cells.truth, cells.output),
+            ratio=self._ratio(cells),
+        )
+        reason = self._why_undefined(outputs, statistic.value)
+        return statistic if reason is None else self.undefined(outputs, f" (0/0): {reason}")
+
+    def _on(self, outputs: Outputs) -> Callable[[Table], Any]:
+        return self._evaluate
+
+    def _ratio(self, cells: Cells) -> ShareRatio | None:
+        return None
+
+    def _why_undefined(self, outputs: Outputs, value: float) -> str | None:
+        if not np.isnan(value):
+            return None
+        table, classes = outputs.table, outputs.data.classes
+        facts = [
+            f"{subject} only {classes[int(sizes.argmax())]!r}"
+            for subject, sizes in (
+                ("the truth holds", table.true),
+                ("the model predicts", table.predicted),
+            )
+            if np.count_nonzero(sizes) == 1
+        ]
+        return " and ".join(facts) or "no row counts in its denominator"
+
+
+@dataclass(frozen=True, eq=False)
+class ClassMetric(LabelMetric):
+    """A fraction for one class against the rest; `formula` gives its top and its bottom."""
+
+    of_one_class: bool = field(default=True, kw_only=True)
+    #: The averages under which it is accuracy (True) or the error rate (False) by another name.
+    same_as_accuracy: Mapping[str, bool] = field(default_factory=dict, kw_only=True, repr=False)
+
+    averages = ("macro", "weighted", "micro")
+
+    def _evaluate(self, totals: Totals) -> Any:
+        if self.average == "binary":
+            return np.divide(*self.formula(totals.of_class(-1)))
+        top, bottom = self.formula(totals.of_each_class())
+        if self.average == "micro":
+            return top.sum(axis=-1) / bottom.sum(axis=-1)
+        return mean_over_classes(top / bottom, totals.true, self.average == "weighted")
+
+    def share(self, truth: Any, output: Any) -> Share | None:
+        if (right := self.same_as_accuracy.get(self.average)) is not None:
+            return Share(1.0 * ((truth == output) == right), np.ones(len(truth)), True)
+        return share_of(self.formula, truth, output) if self.average == "binary" else None
+
+    def _why_undefined(self, outputs: Outputs, value: float) -> str | None:
+        if self.average in ("macro", "weighted"):
+            table = outputs.table
+            empty = (self.formula(table.of_each_class())[1] == 0) & (table.true > 0)
+            if never := np.flatnonzero(empty & (table.predicted == 0)).tolist():
+                return f"the model never predicts {listing(outputs.data.classes[c] for c in never)}"
+            value = np.nan if empty.any() else value
+        return super()._why_undefined(outputs, value)
+
+
+@dataclass(frozen=True, eq=False)
+class RatioMetric(LabelMetric):
+    """`formula` of the ratio of two proportions, such as recall over the false positive rate."""
+
+    above: Fraction = field(default=NotImplemented, kw_only=True, repr=False)
+    below: Fraction = field(default=NotImplemented, kw_only=True, repr=False)
+    of_one_class: bool = field(default=True, kw_only=True)
+    two_classes_only: bool = field(default=True, kw_only=True)
+
+    def _evaluate(self, totals: Totals) -> Any:
+        above, below = (np.divide(*each(totals.of_class(-1))) for each in (self.above, self.below))
+        return self.formula(above / below)
+
+    def _ratio(self, cells: Cells) -> ShareRatio | None:
+        above, below = (share_of(f, cells.truth, cells.output) for f in (self.above, self.below))
+        return ShareRatio(above, below, self.formula) if above and below else None
+
+
+@dataclass(frozen=True, eq=False)
+class OrdinalMetric(LabelMetric):
+    """`formula` also takes each class's place in their order."""
+
+    is_ordinal: bool = field(default=True, kw_only=True)
+
+    def _on(self, outputs: Outputs) -> Callable[[Table], Any]:
+        places = outputs.data.places_in_order()
+        return lambda table: self.formula(table, places)
+
+
+def share_of(fraction: Fraction, truth: Any, output: Any) -> Share | None:
+    """A fraction is a proportion if each row adds 0 or 1 below, and no more above."""
+    true, said = np.array([0.0, 0.0, 1.0, 1.0]), np.array([0.0, 1.0, 0.0, 1.0])
+    hits, trials = fraction(ClassTotals(true * said, true, said, np.ones(4)))
+    if not {*zip(hits, trials, strict=True)} <= {(0, 0), (0, 1), (1, 1)} or not trials.any():
+        return None
+    kind = 2 * (truth == 1) + (output == 1)
+    return Share(hits[kind], trials[kind], np.array_equal(trials[::2], trials[1::2]))
+
+
+def mean_over_classes(by_class: Floats, true: Floats, weighted: bool = False) -> Floats:
+    """Over the classes in the truth. A resample may lose a class; it is then left out."""
+    plain = dot(by_class, true) / true.sum(axis=-1) if weighted else by_class.mean(axis=-1)
+    if true.min(initial=1) > 0 and np.isfinite(plain).all():
+        return np.asarray(plain)
+    counted = (true > 0) & np.isfinite(by_class)
+    weights = np.where(counted, true if weighted else 1.0, 0.0)
+    return np.asarray(dot(np.where(counted, by_class, 0.0), weights) / weights.sum(axis=-1))

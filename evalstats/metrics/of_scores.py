@@ -1,0 +1,133 @@
+"""Metrics of the scores."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from evalstats.engine.cells import Cells
+from evalstats.engine.formula import Formula, Share
+from evalstats.engine.ranks import Ranked, Ranking, rank
+from evalstats.engine.statistic import Influence, Source, Statistic
+from evalstats.engine.table import Table
+from evalstats.metrics.definition import Metric, Outputs
+from evalstats.support.arrays import Flags, Floats, Ints
+from evalstats.support.progress import track
+from evalstats.support.words import capitalised
+
+
+@dataclass(frozen=True, eq=False)
+class RankMetric(Metric):
+    """A function of how one class's scores rank its rows among the rest."""
+
+    formula: Callable[[Ranking], Ranked] = field(default=NotImplemented, repr=False)
+    source: Source = field(default="delong", kw_only=True)
+    of_one_class: bool = field(default=True, kw_only=True)
+
+    reads = "scores"
+
+    @classmethod
+    def statistics(cls, metrics: Sequence["RankMetric"], outputs: Outputs) -> dict[str, Statistic]:
+        """Each column of scores is sorted once, for all the metrics."""
+        data, design = outputs.data, outputs.design
+        scores, present = data.ranks_of(outputs.name), np.flatnonzero(data.class_sizes)
+        if len(present) < 2:
+            reason = f": the truth holds only {data.classes[present[0]]!r}"
+            return {metric.name: metric.undefined(outputs, reason) for metric in metrics}
+        if scores.ndim == 2:
+            return _one_against_rest(metrics, outputs, scores, present)
+        is_positive = data.truth == data.require_positive()
+        ranking = rank(scores, is_positive, design.mass)
+        support = min(design.n_units(is_positive), design.n_units(~is_positive))
+        found = {}
+        for metric in metrics:
+            part, strata = metric._of_class(outputs, ranking, is_positive), None
+            scale: Any = (1 - 1 / design.n) ** 0.5
+            if metric.source == "delong" and support > 1:
+                scale, strata = _class_scale(ranking, is_positive), is_positive
+            found[metric.name] = metric._statistic(outputs, part, support, scale, strata)
+        return found
+
+    def _of_class(self, outputs: Outputs, ranking: Ranking, is_positive: Flags) -> Ranked:
+        part = self.formula(ranking)
+        if self.source == "jackknife":
+            part.influence *= outputs.design.jackknife_factor(is_positive)
+        return part
+
+    def _statistic(
+        self, outputs: Outputs, part: Ranked, support: float, scale: Any, strata: Flags | None
+    ) -> Statistic:
+        design = outputs.design
+        if support <= 1:
+            problem = (
+                f"{capitalised(self.label)} has no interval or test: a class has only one "
+                f"{'cluster' if design.n_groups else 'row'}, so its variance cannot be estimated."
+            )
+            return Statistic(design, part.value, self.bounds, problem)
+        statistic = Influence(
+            design,
+            part.value,
+            self.bounds,
+            part.influence,
+            step=1 / support,
+            scale=scale,
+            strata=strata,
+            source=self.source,
+        )
+        statistic.optimism, statistic.is_average = part.optimism, self.is_averaged
+        return statistic
+
+
+def _class_scale(ranking: Ranking, is_positive: Flags) -> Floats:
+    """What makes each class's sum of squares a sample variance."""
+    sizes = np.array([ranking.n_negative, ranking.n_positive])
+    return np.asarray(np.sqrt(sizes / (sizes - 1)).take(is_positive.view(np.uint8)))
+
+
+def _one_against_rest(
+    metrics: Sequence[RankMetric], outputs: Outputs, scores: Floats, present: Ints
+) -> dict[str, Statistic]:
+    data, design = outputs.data, outputs.design
+    sizes = np.bincount(data.truth, design.mass)[present]
+    weighted = metrics[0].average == "weighted"
+    weights = sizes / sizes.sum() if weighted else np.full(len(present), 1 / len(present))
+    values, optimism = np.empty((2, len(metrics), len(present)))
+    influences, units = np.zeros((len(metrics), len(data.truth))), np.empty(len(present))
+    for column, code in enumerate(track(present, "Ranking classes")):
+        is_positive = data.truth == code
+        ranking = rank(scores[:, column], is_positive, design.mass)
+        units[column] = min(design.n_units(is_positive), design.n_units(~is_positive))
+        for i, metric in enumerate(metrics):
+            part = metric._of_class(outputs, ranking, is_positive)
+            values[i, column], optimism[i, column] = part.value, part.optimism
+            if metric.source == "delong" and units[column] > 1:
+                part.influence *= _class_scale(ranking, is_positive)
+            influences[i] += weights[column] * part.influence
+    support = float(1 / np.max(weights / units)) if units.min() > 1 else 1.0
+    support, found = min(support, design.n_groups or np.inf), {}
+    for i, metric in enumerate(metrics):
+        value = min(float(np.sum(weights * values[i])), 1.0)
+        if weighted:
+            # The weights are estimated too.
+            influences[i] += (values[i] - value)[np.searchsorted(present, data.truth)] / sizes.sum()
+        part = Ranked(value, influences[i], float(np.sum(weights * optimism[i])))
+        scale = 1.0 if metric.source == "delong" else (1 - 1 / design.n) ** 0.5
+        found[metric.name] = metric._statistic(outputs, part, support, scale, None)
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class HitMetric(Metric):
+    """The share of rows that are hits. `formula` takes every class's score, and the true one's
+    column in each row."""
+
+    formula: Callable[[Floats, Ints], Flags] = field(default=NotImplemented, repr=False)
+
+    reads = "scores"
+
+    def statistic(self, outputs: Outputs) -> Statistic:
+        hits = self.formula(*outputs.data.matrix_of(outputs.name, self.name))
+        cells = Cells(outputs.design, 2, np.ones(len(hits), np.uint8), hits.view(np.uint8))
+        share = Share(cells.output.astype(np.float64), np.ones(len(cells)), True)
+        return Formula(Table(cells), lambda t: t.n_correct / t.n, self.bounds, share=share)

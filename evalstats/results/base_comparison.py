@@ -1,0 +1,145 @@
+"""Differences between models, adjusted as a family, and the models that could be the best."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import isnan
+from typing import Any
+
+import pandas as pd
+
+from evalstats.metrics.definition import Metric
+from evalstats.metrics.lookup import match_name
+from evalstats.results.base import Result
+from evalstats.results.estimates import Estimate, TestResult
+from evalstats.results.family import Family
+from evalstats.results.gate import Gate, check_requirement
+from evalstats.support.errors import UnknownName, suggest
+
+_FRAME_COLUMNS = (
+    *("kind", "a", "b", "metric", "estimate", "low", "high", "confidence_level"),
+    *("statistic", "pvalue", "pvalue_is_bound", "adjusted_pvalue", "verdict", "method"),
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class BaseComparison(Result):
+    """What the comparisons of predictions, of runs and of data sets have in common."""
+
+    baseline: str | None
+    adjust: str
+    confidence_level: float
+    alternative: str
+    #: The test that all the models score the same on the primary metric, where there is one.
+    omnibus: TestResult | None
+    notes: tuple[str, ...]
+    _families: Mapping[str, Family] = field(compare=False)
+    _gate: Gate = field(compare=False)
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader of the headline alone must know about how it was reached."""
+        raise NotImplementedError
+
+    @property
+    def best(self) -> tuple[str, ...]:
+        """The models that could be the best on the primary metric, leader first."""
+        return self.best_on(None)
+
+    @property
+    def undefined(self) -> tuple[str, ...]:
+        """The models whose primary metric has no value. They are not ranked."""
+        scores = self.estimates[self.primary]
+        return tuple(name for name, each in scores.items() if isnan(each.estimate))
+
+    @property
+    def below_chance(self) -> tuple[str, ...]:
+        """The models that do worse than guessing. They meet no requirement."""
+        return self._gate.below_chance
+
+    @property
+    def estimates(self) -> Mapping[str, Mapping[str, Estimate]]:
+        """Each metric's estimate for each model that has it."""
+        raise NotImplementedError
+
+    @property
+    def primary(self) -> str:
+        """The metric that decides the headline verdict."""
+        return next(iter(self._families))
+
+    @cached_property
+    def differences(self) -> tuple[TestResult, ...]:
+        """Every difference that was tested, the primary metric's first."""
+        return tuple(
+            family.result(*pair) for family in self._families.values() for pair in family.inferences
+        )
+
+    def difference(self, a: str, b: str, metric: str | Metric | None = None) -> TestResult:
+        """Model `a` minus model `b` on `metric`, by default the primary one."""
+        a, b, names = str(a), str(b), self.estimates[self.primary]
+        for name in (a, b):
+            if name not in names:
+                raise UnknownName(f"There is no model {name!r}; {suggest(name, names)}")
+        family = self._families[self.metric_name(metric)]
+        if not family.holds(a, b):
+            why = "only one of them has that metric"
+            if a == b:
+                why = "name two different models"
+            elif self.baseline not in (None, a, b):
+                why = f"each model is compared with {self.baseline!r}; leave baseline= out"
+            raise UnknownName(f"{a!r} was not compared with {b!r}: {why}.")
+        return family.result(a, b)
+
+    def best_on(self, metric: str | Metric | None) -> tuple[str, ...]:
+        """`best` for any metric; empty for one that is neither good nor bad."""
+        return self._families[self.metric_name(metric)].best
+
+    def meets(self, verdict: str) -> bool:
+        """Whether every candidate reaches `verdict` against the baseline on the primary metric.
+
+        On each other metric that was named, it must be non-inferior if there is a margin, and
+        otherwise not worse. "non-inferior" is also met by "better" and "equivalent". A model below
+        chance meets nothing.
+        """
+        return not self.shortfalls(verdict)
+
+    def shortfalls(self, verdict: str) -> list[str]:
+        """Each reason why `meets(verdict)` is false, as a clause."""
+        check_requirement(verdict, self.baseline, self._families[self.primary].margin)
+        return self._gate.shortfalls(verdict, self._families, self.primary)
+
+    def metric_name(self, metric: str | Metric | None) -> str:
+        name = self.primary if metric is None else match_name(metric, self._families)
+        if name is None:
+            raise UnknownName(f"{metric!r} was not compared; {suggest(metric, self._families)}")
+        return name
+
+    def _comparison_fields(self) -> dict[str, Any]:
+        return {
+            "confidence_level": self.confidence_level,
+            "alternative": self.alternative,
+            "primary_metric": self.primary,
+            "baseline": self.baseline,
+            "adjust": self.adjust,
+            "simultaneous_intervals": False,
+            "best": self.best,
+            "undefined": self.undefined,
+            "below_chance": self.below_chance,
+            "omnibus": self.omnibus,
+            "differences": [
+                each._fields() | {"verdict": each.verdict} for each in self.differences
+            ],
+            "notes": self.notes,
+        }
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each model's estimate (`kind` "estimate", model in `a`) and each difference."""
+        rows = [
+            vars(estimate) | {"kind": "estimate", "a": model}
+            for by_model in self.estimates.values()
+            for model, estimate in by_model.items()
+        ]
+        rows += [vars(each) | {"kind": "difference"} for each in self.differences]
+        if self.omnibus is not None:
+            rows.append(vars(self.omnibus) | {"kind": "omnibus"})
+        return pd.DataFrame(rows, columns=_FRAME_COLUMNS)

@@ -1,0 +1,58 @@
+"""One model's tests against guessing, as results."""
+
+from typing import Any
+
+from evalstats.engine.cells import Cells
+from evalstats.inputs.options import Options
+from evalstats.inputs.predictions import Predictions
+from evalstats.methods import baselines
+from evalstats.methods.inference import Inference
+from evalstats.metrics.catalog import METRICS
+from evalstats.results.estimates import TestResult, context
+
+
+def nir_result(data: Predictions, cells: Cells, options: Options, nir: float | None) -> TestResult:
+    rate = baselines.no_information_rate(cells) if nir is None else nir
+    inference = baselines.accuracy_against_rate(cells, rate, options)
+    return _result(data, inference, options, question="nir", nir=rate)
+
+
+def majority_result(data: Predictions, cells: Cells, options: Options) -> TestResult:
+    inference = baselines.accuracy_against_majority(cells, options)
+    nir = baselines.no_information_rate(cells)
+    return _result(data, inference, options, question="majority", nir=nir)
+
+
+def symmetry_result(data: Predictions, cells: Cells, options: Options, variant: str) -> TestResult:
+    negative, positive = data.classes
+    return _result(
+        data,
+        baselines.error_symmetry(cells, options, variant),
+        options,
+        question="error_symmetry",
+        metric="error_symmetry",
+        label=f"share of rows wrongly called {positive!r} minus share wrongly called {negative!r}",
+        pos_label=data.pos_label,
+    )
+
+
+def all_tests(
+    data: Predictions, cells: Cells, options: Options, nir: float | None
+) -> dict[str, TestResult]:
+    above = options.towards("greater")
+    if data.correct_only:
+        # Without the classes, only a stated rate can stand for guessing.
+        return {} if nir is None else {"nir": nir_result(data, cells, above, nir)}
+    tests = {
+        "nir": nir_result(data, cells, above, nir),
+        "majority": majority_result(data, cells, above),
+    }
+    if cells.n_classes == 2:
+        tests["error_symmetry"] = symmetry_result(
+            data, cells, options.towards("two-sided"), "exact"
+        )
+    return tests
+
+
+def _result(data: Predictions, inference: Inference, options: Options, **own: Any) -> TestResult:
+    return TestResult.of(inference, options, **context(data, METRICS["accuracy"]) | own)

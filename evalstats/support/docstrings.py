@@ -1,0 +1,72 @@
+"""The parameters that several public calls share, each explained once."""
+
+import re
+from collections.abc import Callable
+from inspect import cleandoc
+from textwrap import fill
+from typing import Any, TypeVar
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# fmt: off
+SHARED = {
+    "y_true": ("array-like", "The true class of each row."),
+    "y_pred": ("array-like", "The predicted class of each row."),
+    "y_score": ("array-like", "Higher means positive. For many classes, a column for each."),
+    "score_type": ('{"logits", "independent", "confidence"}, optional',
+        "What the scores are, if not plain probabilities: a softmax's inputs, columns to take as "
+        "they are, or the predicted class's probability."),
+    "metrics": ("str, Metric or list of them, optional",
+        "The first is primary. By default AUC and average precision of scores, and accuracy, "
+        "recall, specificity, precision, F1, MCC and kappa of labels."),
+    "pos_label": ("label, optional",
+        "The positive class. It defaults to 1 or True, and is asked for where it matters."),
+    "labels": ("array-like, optional",
+        "All the classes, taken exactly. Also the order of an array of scores' columns, and of "
+        "ordered classes."),
+    "average": ('{"binary", "macro", "micro", "weighted"}, optional',
+        "How to average a metric of one class. By default macro for over two true classes."),
+    "beta": ("float, optional", "For the metric fbeta; 2 favours recall."),
+    "method": ("dict, optional",
+        'By metric, another method, such as {"auc": "delong"}; a pair sets the interval\'s and the '
+        "difference's."),
+    "nir": ("float, optional", "A known rate to test against, in place of the largest class's."),
+    "confidence_level": ("float, default 0.95", "Of the intervals; tests are at 1 minus this."),
+    "alternative": ('{"two-sided", "greater", "less"}', "The side that is tested and bounded."),
+    "n_resamples": ("int, optional",
+        "By default 9,999, or 1,999 for a metric of your own; more if the level needs it."),
+    "rng": ("int, numpy.random.Generator or None, default 0", "The seed, which is recorded."),
+    "groups": ("array-like, optional", "Each row's cluster, such as its patient."),
+    "counts": ("array-like, optional", "How many times each row occurred."),
+    "drop_missing": ("bool, default False",
+        "Drop, for all models, the rows with a missing value, in place of refusing them."),
+    "baseline": ("str, optional", "Compare each model with this one, in place of all pairs."),
+    "adjust": ('str or None, default "holm"',
+        'For several pairs: "holm", "bonferroni", "sidak", "holm-sidak", "simes-hochberg", '
+        '"hommel", "fdr_bh", "fdr_by" or "none".'),
+    "greater_is_better": ("bool, optional",
+        "Needed unless the scores are unnamed, or named as a known gain such as accuracy."),
+    "models": ("list of str, optional", "The models to compare; by default all."),
+    "model_column": ("str, optional", "In a long table, the column of models' names."),
+    "score_column": ("str, optional", "The column, scorer or metric to compare."),
+    "n": ("int, optional", "The rows in the test set."),
+    "n_pos": ("int, optional", "Its positive rows."),
+    "n_neg": ("int, optional", "Its negative rows."),
+    "truncated": ("bool, default False", "The figures may be cut off rather than rounded."),
+    "ax": ("matplotlib.axes.Axes, optional", "Where to draw; by default a new figure."),
+}
+# fmt: on
+
+
+def documented(function: F) -> F:
+    """Expand each line such as `{groups, counts}` in a docstring into those parameters' entries."""
+
+    def entries(line: re.Match[str]) -> str:
+        return "\n".join(
+            f"{name} : {SHARED[name][0]}\n"
+            + fill(SHARED[name][1], 88, initial_indent="    ", subsequent_indent="    ")
+            for name in line[1].split(", ")
+        )
+
+    function.__doc__ = re.sub(r"(?m)^\{([\w, ]+)\}$", entries, cleandoc(function.__doc__ or ""))
+    return function
