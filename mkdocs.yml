@@ -12,3 +12,4 @@ nav:
   - Guides: [comparing.md, test-sets.md, files.md, auditing.md, reporting.md, coming-from.md]
   - Evidence: [methods.md, coverage.md, speed.md]
   - Reference: [api.md, command.md, json.md, limits.md, contributing.md]
+exclude_docs: "*.py"

@@ -1,6 +1,7 @@
 """The manual's examples run, and its lists are complete."""
 
 import doctest
+import inspect
 import os
 import re
 import runpy
@@ -54,3 +55,18 @@ def test_the_reference_pages_are_complete():
         assert re.search(rf"`(es\.)?{name}\b", reference), name
     for name, value in vars(limits).items():
         assert not name.startswith("MAX_") or f"| {value:,} |" in PAGES["limits.md"], name
+
+
+def test_the_api_page_is_built_from_the_docstrings():
+    assert runpy.run_path(str(ROOT / "docs" / "api_page.py"))["page"]() == PAGES["api.md"]
+
+
+@pytest.mark.parametrize("name", [n for n in es.__all__ if inspect.isfunction(getattr(es, n))])
+def test_help_is_the_reference(name):
+    docstring, parameters = (
+        inspect.getdoc(getattr(es, name)),
+        inspect.signature(getattr(es, name)).parameters,
+    )
+    explained = ", ".join(re.findall(r"^([\w, ]+) : ", docstring, re.M)).split(", ")
+    assert sorted(explained) == sorted(parameters)
+    assert all(f"\n{title}\n---" in docstring for title in ("Returns", "References", "Examples"))

@@ -9,7 +9,7 @@ import numpy as np
 from evalstats.support.arrays import Floats
 from evalstats.support.progress import track
 
-_BATCH_VALUES, _LARGEST_BATCH, _MOST_THREADS = 2**19, 2**14, 8
+_BATCH_VALUES, _LARGEST_BATCH, _MOST_THREADS = 2**20, 2**14, 8
 
 
 def in_batches(

@@ -41,6 +41,7 @@ class Totals:
     def __init__(self, correct: Floats, true: Floats, predicted: Floats) -> None:
         self.correct, self.true, self.predicted = correct, true, predicted
         self.n, self.n_correct = true.sum(axis=-1), correct.sum(axis=-1)
+        self._agreement: Any = None
 
     @classmethod
     def of_two_classes(cls, tp: Any, fn: Any, fp: Any, tn: Any) -> "Totals":
@@ -51,7 +52,9 @@ class Totals:
 
     @property
     def agreement_beyond_chance(self) -> Any:
-        return self.n_correct * self.n - dot(self.true, self.predicted)
+        if self._agreement is None:
+            self._agreement = self.n_correct * self.n - dot(self.true, self.predicted)
+        return self._agreement
 
     def of_class(self, code: int) -> ClassTotals:
         parts = (each[..., code] for each in (self.correct, self.true, self.predicted))
@@ -99,13 +102,15 @@ class Table(Totals):
         if self.cells.scores is not None:
             return table
         correct, true, predicted = (p.copy("K") for p in (self.correct, self.true, self.predicted))
-        varies = extra.truth.shape[1] > 1
-        column = np.arange(len(true)) if varies else slice(None)
         for truth, output, weight in zip(*extra, strict=True):
-            truth, output = (each if varies else each[0] for each in (truth, output))
-            true[column, truth] += weight
-            predicted[column, output] += weight
-            correct[column, truth] += weight * (truth == output)
+            # Slices are far faster than lists of places, where the classes allow them.
+            at: Any = (
+                (np.arange(len(true)), truth) if len(truth) > 1 else (slice(None), int(truth[0]))
+            )
+            true[at] += weight
+            predicted[at[0], output if len(truth) > 1 else int(output[0])] += weight
+            if (right := truth == output).any():
+                correct[at] += weight * right
         Totals.__init__(table, correct, true, predicted)
         return table
 

@@ -70,10 +70,10 @@ class _Tally:
     correction: _Bca | None
 
     def add(self, draws: Floats) -> None:
-        """`draws` has a row for each set. An undefined draw counts against both sides."""
-        self.below += int(np.count_nonzero(~(draws > TIE), axis=-1).max())
-        self.above += int(np.count_nonzero(~(draws < -TIE), axis=-1).max())
-        self.n_draws += draws.shape[-1]
+        """An undefined draw counts against both sides."""
+        self.below += draws.size - np.count_nonzero(draws > TIE)
+        self.above += draws.size - np.count_nonzero(draws < -TIE)
+        self.n_draws += draws.size
 
     def test(self, alternative: str, is_permutation: bool) -> tuple[float, int]:
         """The p-value, and the number of draws that it rests on."""

@@ -63,7 +63,8 @@ class Batch:
 
     def resample(self, draw: Draw, n_resamples: int, seed: Sequence[int]) -> Floats:
         def work(start: int, stop: int) -> Floats:
-            return draw(np.random.default_rng([*seed, start]), stop - start)
+            # SFC64 is the fastest of NumPy's generators.
+            return draw(np.random.Generator(np.random.SFC64([*seed, start])), stop - start)
 
         width = max(len(self.mass), 3 * self.first.n_classes)
         return in_batches(work, n_resamples, width, "Resampling", threads=not self.is_slow)

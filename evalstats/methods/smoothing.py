@@ -27,7 +27,7 @@ _SAMPLED_AND_FIXED = (-0.3, 1.7)
 # formula is nearly linear, so the effects of pseudo-rows and clusters can be added to plain draws.
 _MANY_CELLS = 512
 _RESAMPLES_FOR_AN_EFFECT = 512
-_JACKKNIFE_WORK, _FEWEST_JACKKNIFE_CELLS = 2**23, 2_048
+_JACKKNIFE_WORK, _FEWEST_JACKKNIFE_CELLS = 2**22, 1_024
 
 
 def smoothed_draws(batch: Batch, n_resamples: int, seed: Sequence[int]) -> Iterator[Floats]:
@@ -86,6 +86,13 @@ class _Draws:
     ) -> None:
         self.batch, self.seed, self.deflation, self.size = batch, seed, deflation, n_resamples
         self.mass, self.is_pair = batch.mass / deflation, batch.contrasts[0].is_difference
+        order = np.argsort(self.mass, kind="stable")
+        shapes, starts = np.unique(self.mass[order], return_index=True)
+        self._by_mass = (
+            list(zip(shapes, np.split(order, starts[1:]), strict=True))
+            if len(order) > _MANY_CELLS
+            else []
+        )
         self.many_classes = batch.first.n_classes > 2 and batch.first.scores is None
         # A side is a formula with the first two pseudo-rows wrong (0) or right (1), or none (None).
         sides: list[tuple[Formula, int | None]]
@@ -143,9 +150,10 @@ class _Draws:
             return rng.multinomial(round(mass.sum()), mass / mass.sum(), size).T.astype(np.float64)
         if len(mass) <= _MANY_CELLS:
             return rng.standard_gamma(mass[:, None], (len(mass), size))
-        # Most cells then hold one row, and exponentials are three times as fast to draw.
-        weights, several = rng.standard_exponential((len(mass), size)), np.flatnonzero(mass != 1)
-        weights[several] = rng.standard_gamma(mass[several, None], (len(several), size))
+        # Most cells then hold the same few counts, and one shape is far faster to draw than many.
+        weights = np.empty((len(mass), size))
+        for shape, cells in self._by_mass:
+            weights[cells] = rng.standard_gamma(shape, (len(cells), size))
         return weights
 
     def _draw(

@@ -41,9 +41,15 @@ def _fpr(c: ClassTotals) -> tuple[Any, Any]:
 
 
 def _mcc(t: Totals) -> Any:
-    true, predicted = (dot(sizes, t.n[..., None] - sizes) for sizes in (t.true, t.predicted))
-    return np.where(
-        true * predicted > 0, t.agreement_beyond_chance / np.sqrt(true * predicted), np.nan
+    scale = np.sqrt(_spread(t.true, t.n) * _spread(t.predicted, t.n))
+    return np.where(scale > 0, t.agreement_beyond_chance / scale, np.nan)
+
+
+def _spread(sizes: Floats, n: Floats) -> Any:
+    return (
+        2 * sizes[..., 0] * sizes[..., 1]
+        if sizes.shape[-1] == 2
+        else dot(sizes, n[..., None] - sizes)
     )
 
 
