@@ -16,6 +16,7 @@ from evalstats.analysis.named_tests import (
     mcnemar_test,
     nir_test,
 )
+from evalstats.analysis.parts import combine
 from evalstats.analysis.plan import plan
 from evalstats.analysis.runs import compare_runs
 from evalstats.analysis.thresholds import choose_threshold
@@ -24,13 +25,15 @@ from evalstats.audits.leaderboard import audit_leaderboard
 from evalstats.audits.results import ClaimAudit, LeaderboardAudit, ScoresAudit
 from evalstats.audits.scores import audit_scores
 from evalstats.files.table import read_table
+from evalstats.inputs.runs import Runs
 from evalstats.metrics.custom import make_metric
 from evalstats.metrics.definition import Metric
 from evalstats.output.plots.confusion import plot_confusion
 from evalstats.output.plots.curves import plot_precision_recall, plot_roc
-from evalstats.output.plots.forest import plot_differences, plot_estimates
+from evalstats.output.plots.forest import plot_differences, plot_estimates, plot_parts
 from evalstats.output.plots.ranks import plot_ranks
 from evalstats.results.base import Result
+from evalstats.results.breakdown import Breakdown
 from evalstats.results.comparison import Comparison
 from evalstats.results.estimates import Estimate, TestResult
 from evalstats.results.evaluation import Evaluation
@@ -40,6 +43,7 @@ from evalstats.support.errors import InputError
 from evalstats.support.version import __version__
 
 __all__ = [
+    "Breakdown",
     "ClaimAudit",
     "Comparison",
     "DatasetsComparison",
@@ -51,6 +55,7 @@ __all__ = [
     "OperatingPoint",
     "Plan",
     "Result",
+    "Runs",
     "RunsComparison",
     "ScoresAudit",
     "TestResult",
@@ -64,6 +69,7 @@ __all__ = [
     "bootstrap_ci",
     "bootstrap_test",
     "choose_threshold",
+    "combine",
     "compare",
     "compare_datasets",
     "compare_runs",
@@ -80,6 +86,7 @@ __all__ = [
     "plot_confusion",
     "plot_differences",
     "plot_estimates",
+    "plot_parts",
     "plot_precision_recall",
     "plot_ranks",
     "plot_roc",

@@ -50,7 +50,7 @@ def test_with_sample_weight_it_is_called_on_cells():
 
     metric = es.make_metric(counted, greater_is_better=True)
     result = es.evaluate(TRUTH, A, metrics=metric, n_resamples=99)
-    assert sorted(sizes)[-2:] == [6, 200]
+    assert max(sizes) < len(TRUTH) / 5
     assert result[metric].estimate == approx(sklearn.matthews_corrcoef(TRUTH, A))
 
 
@@ -142,8 +142,11 @@ def test_a_likelihood_ratio_without_false_positives():
     )
     estimate = result.models["a"]["lr_positive"]
     assert estimate.estimate == estimate.high == inf and 1 < estimate.low < 10
-    assert np.isnan(result.difference("a", "b").pvalue) and "infinite" in str(result)
-    assert result.difference("a", "b", "lr_negative").verdict == "better"
+    difference = result.difference("a", "b")
+    assert difference.estimate == inf and (difference.low > 0) == (difference.pvalue < 0.05)
+    assert result.difference("a", "b", "lr_negative").estimate == approx(
+        5 / 25 - 8 / 25 / (27 / 30)
+    )
 
 
 @pytest.mark.parametrize(

@@ -134,7 +134,9 @@ def test_mitosis(data):
     assert clustered.n_groups == 38
     assert clustered.design_effect == approx((0.033940 / 0.015928) ** 2, rel=1e-3)
     assert clustered.high - clustered.low > 2 * 1.96 * 0.033940
-    omnibus = es.compare(reads.truth, reads.filter(like="observer"), metrics="accuracy").omnibus
+    omnibus = es.compare(
+        reads.truth, reads.filter(like="observer"), metrics="accuracy", method="published"
+    ).omnibus
     assert (omnibus.statistic, omnibus.pvalue) == exactly((21.1554332875, 0.000294970746), 1e-8)
 
 

@@ -75,7 +75,9 @@ def test_delongs_chi_square():
     statistic = gaps @ np.linalg.solve(
         contrasts @ delong_covariance(truth, *models) @ contrasts.T, gaps
     )
-    omnibus = es.compare(truth, y_score=dict(enumerate(models))).omnibus
+    omnibus = es.compare(
+        truth, y_score=dict(enumerate(models)), method={"auc": "delong-chi2"}
+    ).omnibus
     assert (omnibus.statistic, omnibus.pvalue) == approx((statistic, stats.chi2.sf(statistic, 3)))
 
 

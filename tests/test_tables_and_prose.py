@@ -14,7 +14,6 @@ import pytest
 from helpers import labelled, scored
 
 import evalstats as es
-from evalstats.methods.choosing import METHODS
 from evalstats.output.document import display_width
 from evalstats.output.numbers import PValues, decimal
 from evalstats.output.references import REFERENCES
@@ -177,7 +176,6 @@ def test_methods_describe_what_was_run():
 def test_every_citation_has_a_reference():
     source = " ".join(path.read_text("utf-8") for path in Path(es.__file__).parent.rglob("*.py"))
     assert set(re.findall(r"{([a-z]+\d{4})}", source)) == set(REFERENCES)
-    assert all(method.description.sentence for method in METHODS)
 
 
 def test_latex_pages_allow_for_wrapped_names():

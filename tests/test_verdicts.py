@@ -46,7 +46,7 @@ def test_the_output_says_when_adjustment_changed_a_verdict():
 
 def test_cochrans_q():
     expected = cochrans_q(np.transpose(MODELS) == TRUTH[:, None])
-    omnibus = es.compare(TRUTH, FOUR, metrics="accuracy").omnibus
+    omnibus = es.compare(TRUTH, FOUR, metrics="accuracy", method={"accuracy": "cochran"}).omnibus
     assert (omnibus.statistic, omnibus.pvalue) == approx((expected.statistic, expected.pvalue))
 
 

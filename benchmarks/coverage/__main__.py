@@ -23,14 +23,17 @@ def run_setting(family, number, n_sets):
     setting = FAMILIES[family][number]
     # Stepping once more after each third keeps to no one model in a grid that cycles by three.
     has_extras = (number + number // 3) % EXTRA_FORMS_EVERY == 0
-    rows = simulate(
-        setting, n_sets, metrics_of(setting), [*(FORMS if has_extras else ["95%"]), "usual"]
-    )
+    forms = [*(FORMS if has_extras else ["95%"]), "usual", "published"]
+    rows = simulate(setting, n_sets, metrics_of(setting), forms)
     for i, row in enumerate(rows):
-        missed = row["coverage"] < target(family, row["metric"]) or row["size"] > LARGEST_SIZE
-        if row["form"] == "95%" and missed and "sparse" not in family:
+        floor = target(family, row["metric"])
+        if (
+            row["form"] == "95%"
+            and floor
+            and (row["coverage"] < floor or row["size"] > LARGEST_SIZE)
+        ):
             (again,) = simulate(setting, 10 * n_sets, [row["metric"]], ["95%"], stream=1)
-            rows[i] = again | {"width": row["width"]}
+            rows[i] = again | {key: row[key] for key in ("width", "power")}
     return [{"family": family} | row for row in rows]
 
 
@@ -40,8 +43,9 @@ def main():
         "--family", action="append", choices=FAMILIES, help="rerun only this family"
     )
     parser.add_argument("--sets", type=int, default=2_000, help="data sets a setting")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes")
     args = parser.parse_args()
-    with ProcessPoolExecutor(os.cpu_count()) as pool:
+    with ProcessPoolExecutor(args.jobs) as pool:
         running = {
             family: [
                 pool.submit(run_setting, family, i, args.sets) for i in range(len(FAMILIES[family]))

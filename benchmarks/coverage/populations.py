@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import log_ndtr, ndtr, ndtri
 
 import evalstats as es
 
@@ -60,33 +60,52 @@ class Scorer:
     spread: float = 1.0
     #: Scores are rounded to this step, which makes ties.
     step: float = 0.0
+    #: The positives' scores have a long tail downward (-1) or upward (1).
+    skew: int = 0
+    #: The share of positives that score as negatives do, which makes two modes.
+    missed: float = 0.0
+    #: The share of positives sent to the very bottom, and of negatives to the very top.
+    sunk: float = 0.0
+    raised: float = 0.0
 
     def __str__(self):
+        traits = ("skew", "missed", "sunk", "raised")
         return (
             f"AUC {self.auc:g}"
             + f", spread {self.spread:g}" * (self.spread != 1)
             + ", tied" * bool(self.step)
+            + "".join(f", {name} {getattr(self, name):g}" for name in traits if getattr(self, name))
         )
 
-    def score(self, is_positive, ease):
+    def score(self, is_positive, ease, luck=1.0):
         shift = ndtri(self.auc) * np.hypot(1, self.spread)
-        scores = np.where(is_positive, shift + self.spread * ease, -ease)
+        own = self.skew * (-log_ndtr(-self.skew * ease) - 1) if self.skew else ease
+        scores = np.where(
+            is_positive, np.where(luck < self.missed, ease, shift + self.spread * own), -ease
+        )
+        scores = np.where(is_positive & (luck < self.sunk), ease - 100, scores)
+        scores = np.where(~is_positive & (luck < self.raised), ease + 100, scores)
         return np.round(scores / self.step) if self.step else scores
 
     def predict(self, truth, ease, shares, luck):
         if len(shares) == 2:
-            return self.score(truth == 1, ease)
+            return self.score(truth == 1, ease, luck)
         own = truth[:, None] == np.arange(len(shares))
         return self.score(own, ease)
 
     def population(self, shares):
         edges = np.linspace(-8, 8, 64_001)
         ease, weights = (edges[1:] + edges[:-1]) / 2, np.diff(ndtr(edges))
-        truth = np.repeat([0, 1], len(ease))
+        odd = max(self.missed, self.sunk, self.raised)
+        truth, luck, ease = (
+            a.ravel() for a in np.meshgrid([0, 1], [0.0, 1.0], ease, indexing="ij")
+        )
         return {
             "y_true": truth,
-            "y_score": self.score(truth == 1, np.tile(ease, 2)),
-            "counts": np.round(np.outer(shares, weights).ravel() * POPULATION),
+            "y_score": self.score(truth == 1, ease, luck),
+            "counts": np.round(
+                np.einsum("i,j,k->ijk", shares, [odd, 1 - odd], weights).ravel() * POPULATION
+            ),
         }
 
 
@@ -99,9 +118,12 @@ class Clusters:
     uneven: bool = False
     #: All rows of a cluster share one class, as images of one patient do.
     one_class: bool = False
+    #: The share of clusters on which the first model is always wrong.
+    failing: float = 0.0
 
     def __str__(self):
         traits = ", uneven" * self.uneven + ", one class each" * self.one_class
+        traits += f", {self.failing:.0%} fail" * bool(self.failing)
         return f"{self.number} clusters, correlation {self.correlation:g}{traits}"
 
 
@@ -133,7 +155,11 @@ class Setting:
 
     @property
     def is_null(self):
-        return len(self.models) == 2 and self.models[0] == self.models[1]
+        return (
+            len(self.models) == 2
+            and self.models[0] == self.models[1]
+            and not (self.clusters and self.clusters.failing)
+        )
 
     def draw(self, rng):
         """The truth, each model's output, and the cluster ids or None."""
@@ -165,10 +191,16 @@ class Setting:
             )
             own_luck = np.where(rng.random(n) < self.likeness, luck, rng.random(n))
             outputs.append(model.predict(truth, ease, shares, own_luck))
+        if clusters and clusters.failing:
+            fails = (rng.random(clusters.number) < clusters.failing)[groups]
+            outputs[0] = np.where(fails, 1 - truth, outputs[0])
         return truth, outputs, groups
 
     def true_value(self, metric):
         values = [_true_value(model, self.shares, metric) for model in self.models]
+        if self.clusters and self.clusters.failing:
+            assert metric in ("accuracy", "recall")
+            values[0] *= 1 - self.clusters.failing
         return values[0] - sum(values[1:])
 
 

@@ -32,6 +32,8 @@ def metrics_of(setting):
         return ("auc", "average_precision")
     if len(setting.shares) > 2:
         return ("mcc", "f1", "kappa", "precision", "recall")
+    if setting.clusters and setting.clusters.failing:
+        return ("accuracy",)
     others = () if setting.clusters else ("kappa", "balanced_accuracy", "specificity")
     return ("mcc", "f1", "accuracy", "precision", "recall", *others)
 
@@ -46,6 +48,8 @@ def ours(setting, metrics, sample, seed, **options):
     options |= {"groups": groups, "labels": range(len(setting.shares))}
     if not setting.has_scores:
         options |= {"n_resamples": N_RESAMPLES, "rng": seed}
+    elif outputs[0].ndim == 2:
+        options |= {"score_type": "independent"}
     if len(outputs) == 2 and not setting.has_scores:
         # One call a metric skips the two models' own intervals, which compare would also compute.
         results = {
@@ -77,8 +81,11 @@ def _label_difference(setting, metric, sample, options):
     if not rows.any() or (groups is not None and len(set(groups[rows])) < 2):
         return None
     shared = {key: value for key, value in options.items() if key not in ("n_resamples", "rng")}
-    shared["groups"] = None if groups is None else groups[rows]
-    return es.mcnemar_test(truth[rows], a[rows], b[rows], **shared)
+    if groups is None:
+        return es.mcnemar_test(truth[rows], a[rows], b[rows], **shared)
+    shared |= {"groups": groups[rows], "labels": None}
+    marks = {"a": (a == truth)[rows], "b": (b == truth)[rows]}
+    return es.compare(correct=marks, **shared).difference("a", "b")
 
 
 def usual(setting, metrics, sample, seed):
@@ -89,6 +96,25 @@ def usual(setting, metrics, sample, seed):
     if not setting.clusters:
         intervals |= ours(setting, ["auc"], sample, seed, method={"auc": "delong"})
     return intervals
+
+
+def published(setting, metrics, sample, seed):
+    """`method="published"`; for a clustered difference in accuracy, Durkalski's test."""
+    truth, outputs, groups = sample
+    if setting.has_scores:
+        return ours(setting, metrics, sample, seed, method="published")
+    if groups is None or "accuracy" not in metrics:
+        return {}
+    if len(outputs) == 1:
+        found = es.evaluate(truth, *outputs, groups=groups, metrics="accuracy", method="published")
+        return {
+            "accuracy": Interval(*(getattr(found["accuracy"], f) for f in Interval._fields[:3]))
+        }
+    gains = (outputs[0] == truth) * 1.0 - (outputs[1] == truth)
+    means = np.bincount(groups, gains) / np.bincount(groups)
+    # The test of each difference d in turn rejects where (mean - d)^2 exceeds this.
+    reach = 1.959964 * means.std() / (len(means) - 1.959964**2) ** 0.5
+    return {"accuracy": Interval(means.mean(), means.mean() - reach, means.mean() + reach)}
 
 
 def _bootstrap_scores(sample, rng):

@@ -13,6 +13,8 @@ from benchmarks.publishing import ROOT, publish_table
 
 RESULTS = Path(__file__).with_name("results.csv")
 NAMES = {"mcc": "MCC", "f1": "F1", "auc": "AUC"}
+# Power is compared where the other method covers this often, and has enough power to measure.
+HOLDS_ITS_SIZE, LEAST_POWER = 0.93, 0.2
 
 
 def save(family, rows):
@@ -28,6 +30,7 @@ def publish():
     results = pd.read_csv(RESULTS)
     _main_table(results)
     _other_forms(results)
+    _unseen_failures(results[results.family == "unseen failures"])
     _plot(results)
     print(results.contradictions.sum(), "intervals contradict their p-value")
 
@@ -38,6 +41,7 @@ def _percent(share):
 
 def _main_table(results):
     rows = []
+    results = results[results.family != "unseen failures"]
     for (family, metric), group in results.groupby(["family", "metric"], sort=False):
         ours, usual = (group[group.form == form].set_index("setting") for form in ("95%", "usual"))
         rows.append(
@@ -45,12 +49,13 @@ def _main_table(results):
                 family if not rows or metric in ("mcc", "auc") else "",
                 NAMES.get(metric, metric.replace("_", " "))
                 + (" (exact)" if ours.exact.all() else ""),
-                "" if "sparse" in family else f"{100 * target(family, metric):.0f}",
+                f"{100 * floor:.0f}" if (floor := target(family, metric)) else "",
                 f"**{_percent(ours.coverage.min())}**",
                 _percent(ours.coverage.median()),
                 _percent(usual.coverage.min()),
                 f"{(ours.width / usual.width).median():.2f}",
                 _percent(ours["size"].max()),
+                _power(ours, group[group.form.isin(["usual", "published"])]),
                 _percent(ours.undefined.max()),
             ]
         )
@@ -63,9 +68,26 @@ def _main_table(results):
         "Usual, worst",
         "Width",
         "Size",
+        "Power",
         "Left out",
     ]
     publish_table("coverage.md", "coverage", header, rows)
+
+
+def _power(ours, others):
+    """Ours over that of the best other method that covers, as the worst and the median setting."""
+    best = others[others.coverage >= HOLDS_ITS_SIZE].groupby("setting").power.max()
+    ratios = (ours.power / best[best >= LEAST_POWER]).dropna()
+    return f"{ratios.min():.2f} / {ratios.median():.2f}" if len(ratios) else ""
+
+
+def _unseen_failures(results):
+    coverage = results.pivot(index=["setting", "metric"], columns="form", values="coverage")
+    rows = [
+        [setting, NAMES.get(metric, metric.replace("_", " ")), *map(_percent, each)]
+        for (setting, metric), each in coverage[["95%", "published"]].iterrows()
+    ]
+    publish_table("coverage.md", "unseen", ["Population", "Metric", "Ours", "Published"], rows)
 
 
 def _other_forms(results):
@@ -79,7 +101,7 @@ def _other_forms(results):
                 for f in forms
             ),
         ]
-        for family in results.family.unique()
+        for family in results[results.form.isin(forms)].family.unique()
     ]
     publish_table("coverage.md", "other forms", ["Family", *forms], rows)
 

@@ -13,14 +13,18 @@ _ROUNDING_ERROR = 1e-9
 
 
 def target(family, metric):
-    """The least coverage allowed for a default 95% interval."""
+    """The least coverage allowed for a default 95% interval; 0 where there is no floor."""
+    if family in ("sparse multiclass labels", "unseen failures"):
+        return 0.0
+    if family.startswith(("hard", "real")):
+        return 0.92
     if "multiclass" in family:
         return 0.91
     return 0.93 if "clustered" not in family and metric in ("mcc", "f1", "auc") else 0.92
 
 
 def simulate(setting, n_sets, metrics, forms, stream=0):
-    """A row of results for each metric and form. The form "usual" is the method to beat."""
+    """A row of results for each metric and form. "usual" and "published" are those to beat."""
     rng = np.random.default_rng([crc32(str(setting).encode()), stream])
     intervals, known = defaultdict(list), {}
     for seed in range(n_sets):
@@ -50,6 +54,8 @@ def _intervals(setting, metrics, form, sample, seed):
         return dict.fromkeys(metrics, procedures.Interval(np.nan, np.nan, np.nan))
     if form == "usual":
         return procedures.usual(setting, metrics, sample, seed)
+    if form == "published":
+        return procedures.published(setting, metrics, sample, seed)
     if form == "95%" or setting.has_scores:
         return procedures.ours(setting, metrics, sample, seed, **FORMS[form])
     each = (procedures.ours(setting, [m], sample, seed, **FORMS[form]) for m in metrics[:2])
@@ -63,7 +69,8 @@ def _summary(setting, metric, form, intervals, defaults):
     low, high = (np.where(np.isnan(limit), estimate, limit) for limit in (low, high))
     truth = setting.true_value(metric)
     alpha = round(1 - FORMS.get(form, {}).get("confidence_level", 0.95), 9)
-    is_test = len(setting.models) == 2 and form != "usual"
+    is_test = len(setting.models) == 2 and form in FORMS
+    has_power = len(setting.models) == 2 and abs(truth) > _ROUNDING_ERROR
     return {
         "setting": str(setting),
         "metric": metric,
@@ -74,5 +81,6 @@ def _summary(setting, metric, form, intervals, defaults):
         "coverage": np.mean((low - _ROUNDING_ERROR <= truth) & (truth <= high + _ROUNDING_ERROR)),
         "width": np.nanmedian(high - low),
         "size": np.mean(pvalue < alpha) if is_test and setting.is_null else np.nan,
+        "power": np.mean(low > 0 if truth > 0 else high < 0) if has_power else np.nan,
         "contradictions": np.sum((pvalue < alpha) != ((low > 0) | (high < 0))) if is_test else 0,
     }

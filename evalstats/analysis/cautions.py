@@ -1,19 +1,20 @@
 """Notes on what silently ruins an evaluation or a comparison."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from math import floor, log2
 
 import numpy as np
 
+from evalstats.inputs.classes import in_order
 from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
 from evalstats.methods.inference import Inference
 from evalstats.metrics.definition import Metric, Outputs
 from evalstats.results.estimates import TestResult
 from evalstats.results.family import Family
-from evalstats.support.words import capitalised, counted, decimal, listing
+from evalstats.support.words import attributed, capitalised, counted, decimal, listing
 
-_FEW_CLUSTERS = 20
+_FEW_CLUSTERS, _HANDFUL = 20, 12
 _MOST_NOTES_ON_PAIRS = 6
 _FEW_ROWS_IN_CLASS = 5
 
@@ -34,6 +35,8 @@ def on_test_set(
     if averaged:
         titles = listing((metric.title for metric in averaged), most=20, show=str)
         over = "all rows" if averaged[0].average == "micro" else "the classes in the truth"
+        over = "the labels" if data.by_label else over
+        over += f" but {listing(averaged[0].excluded)}" * bool(averaged[0].excluded)
         notes.append(f"The {averaged[0].average} average over {over} is given for {titles}.")
         if pos_label is not None and not any(metric.needs_positive for metric in metrics):
             notes.append("The positive class is not used: an average treats all classes alike.")
@@ -50,7 +53,11 @@ def on_test_set(
         notes.append(
             f"There are only {data.design.n_groups} clusters; clustered intervals and tests are "
             f"approximate with fewer than {_FEW_CLUSTERS}."
+            + " To compare subgroups, such as sexes or sites, use by= (--by)."
+            * (data.design.n_groups <= _HANDFUL)
         )
+    if fills := {f"{each.zero_division:g}" for each in metrics if each.zero_division is not None}:
+        notes.append(f"A 0/0 counts as {fills.pop()} (zero_division).")
     return notes
 
 
@@ -70,8 +77,10 @@ def on_guessing(tests: Mapping[str, TestResult]) -> list[str]:
 
 def on_classes(outputs: Outputs) -> list[str]:
     data, name, model, notes = outputs.data, outputs.name, outputs.model, []
-    if data.correct_only or model.labels is None:
+    if data.lacks_classes or model.labels is None:
         return []
+    if model.runs:
+        return attributed((f"Run {run}", on_classes(each)) for run, each in outputs.runs.items())
     true, predicted = outputs.table.true[0], outputs.table.predicted[0]
     if np.count_nonzero(predicted) == 1 and np.count_nonzero(true) > 1:
         note = f"Every row is predicted to be {data.classes[int(predicted.argmax())]!r}"
@@ -91,7 +100,8 @@ def on_classes(outputs: Outputs) -> list[str]:
         if strays:
             notes.append(
                 f"{listing(strays, show=str)} {'is' if len(strays) == 1 else 'are'} predicted but "
-                "never true. Each such row counts as wrong: as a prediction of the other class."
+                "never true. In a metric of two classes, each such row counts as wrong: as a "
+                "prediction of the other class."
             )
         return notes
     absent = [data.classes[code] for code in np.flatnonzero((true == 0) & (predicted > 0))]
@@ -104,16 +114,16 @@ def on_classes(outputs: Outputs) -> list[str]:
 
 
 def on_value(data: Predictions, metric: Metric, estimate: float) -> list[str]:
-    if (
-        metric.is_ordinal
-        and not data.order
-        and len(data.classes) > 2
-        and np.ptp(np.diff(data.classes))
-    ):
-        return ["The classes are taken as evenly spaced; list any that do not occur in labels=."]
+    if metric.is_ordinal and not data.order and len(grades := data.as_written.classes) > 2:
+        order = in_order(grades)
+        if np.ptp(np.diff(order)) or len(order) > len(data.true_classes):
+            return [
+                f"The grades are taken as evenly spaced: {listing(order, most=12)}; labels= sets "
+                "others."
+            ]
     if metric.chance is None or not estimate < metric.chance:
         return []
-    meaning = "that class" if metric.is_averaged else repr(data.pos_label)
+    meaning = "that class" if metric.is_averaged or data.lacks_classes else repr(data.pos_label)
     return [
         f"{capitalised(metric.title)} is below {metric.chance:g}, so the scores may be reversed: a "
         f"higher score must mean {meaning}. They were used as given."
@@ -145,12 +155,3 @@ def on_pairs(families: Collection[Family]) -> list[str]:
         rest = len(notes) - _MOST_NOTES_ON_PAIRS
         notes[_MOST_NOTES_ON_PAIRS:] = [f"{rest:,} more notes are on the individual differences."]
     return notes
-
-
-def attributed(notes: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
-    """Say each note once, after the names of all that it concerns."""
-    subjects: dict[str, dict[str, None]] = {}
-    for subject, its_notes in notes:
-        for note in its_notes:
-            subjects.setdefault(note, {})[subject] = None
-    return [f"{listing(names, most=4, show=str)}: {note}" for note, names in subjects.items()]

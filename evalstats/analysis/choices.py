@@ -2,24 +2,41 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from math import isnan
+from numbers import Real
+from typing import Any, Literal, TypeAlias
 
 from evalstats.inputs.options import AVERAGES
 from evalstats.inputs.predictions import Predictions
+from evalstats.methods.choosing import PUBLISHED
 from evalstats.metrics.definition import Metric
 from evalstats.metrics.lookup import find_metric, match_name
+from evalstats.metrics.of_labels import ClassMetric
+from evalstats.metrics.of_values import range_of
 from evalstats.support.errors import InputError, check_choice
 from evalstats.support.words import listing
 
 MetricNames: TypeAlias = str | Metric | Sequence[str | Metric] | None
-Methods: TypeAlias = Mapping[str, str | Sequence[str]] | None
+Methods: TypeAlias = Literal["published"] | Mapping[str, str | Sequence[str]] | None
 
 _DEFAULT_FOR_LABELS = ("accuracy", "recall", "specificity", "precision", "f1", "mcc", "kappa")
+_DEFAULT_FOR_KIND = {
+    "correct": ["accuracy"],
+    "values": ["mean"],
+    "matches": ["f1", "precision", "recall"],
+}
+_DEFAULT_FOR_MULTILABEL = ("f1", "precision", "recall", "accuracy")
 _DEFAULT_FOR_SCORES = ("auc", "average_precision")
 
 
 def choose_metrics(
-    data: Predictions, names: MetricNames, average: str | None, beta: float | None
+    data: Predictions,
+    names: MetricNames,
+    average: str | None,
+    beta: float | None,
+    zero_division: float | None = None,
+    exclude: Any = None,
+    greater_is_better: bool | None = None,
 ) -> list[Metric]:
     """The primary metric comes first, and every model has it."""
     if average is not None:
@@ -37,7 +54,12 @@ def choose_metrics(
         raise InputError("metrics is empty; name at least one, or leave it out for the defaults.")
     if beta is not None and "fbeta" not in found:
         raise InputError("beta (--beta) belongs to the metric 'fbeta'; add that, or leave it out.")
-    metrics = [_for_these_classes(data, metric, average) for metric in found.values()]
+    if greater_is_better is not None and (
+        data.kind != "values" or not isinstance(greater_is_better, bool)
+    ):
+        raise InputError("greater_is_better is True or False, and goes with values= (--values).")
+    metrics = [_for_this_kind(data, each, average, greater_is_better) for each in found.values()]
+    metrics = _with_class_options(data, metrics, zero_division, exclude)
     for metric in metrics:
         lacking = [name for name, model in data.models.items() if not metric.applies_to(model)]
         if lacking and (metric is metrics[0] or len(lacking) == len(data.models)):
@@ -45,12 +67,74 @@ def choose_metrics(
     return metrics
 
 
-def _for_these_classes(data: Predictions, metric: Metric, average: str | None) -> Metric:
-    if data.correct_only and not metric.from_correct:
+def _for_this_kind(
+    data: Predictions, metric: Metric, average: str | None, greater_is_better: bool | None
+) -> Metric:
+    fits, needs = {
+        "correct": (
+            metric.from_correct,
+            "Right or wrong marks give only 'accuracy' and 'error_rate'",
+        ),
+        "values": (metric.reads == "values", "Values give only their 'mean'"),
+        "matches": (
+            isinstance(metric, ClassMetric) and metric.ignores_true_negatives,
+            "Matches give only precision, recall and F scores",
+        ),
+    }.get(data.kind, (True, ""))
+    if not fits:
+        raise InputError(f"{needs}; for {metric.name!r} pass the truth and the predictions.")
+    if metric.reads == "values":
+        if data.kind != "values":
+            raise InputError(f"{metric.name!r} is the metric of values= (--values).")
+        everyone = [
+            run.values
+            for m in data.models.values()
+            for run in m.runs.values() or [m]
+            if run.values is not None
+        ]
+        direction = 0 if greater_is_better is None else 1 if greater_is_better else -1
+        return replace(metric, bounds=range_of(everyone), direction=direction)
+    if data.kind == "matches":
+        if average not in (None, "micro"):
+            raise InputError("Matches are summed over the rows, so they take no other average.")
+        return replace(metric, of_one_class=False)
+    if data.kind != "multilabel" or metric.takes_all_labels:
+        return _for_these_classes(data, metric, average)
+    if average == "binary" or not (metric.of_one_class or not metric.uses_scores):
         raise InputError(
-            f"Right or wrong marks give only 'accuracy' and 'error_rate'; for {metric.name!r} pass "
-            "the truth and the predictions."
+            f"{metric.name!r} with average={average!r} does not apply to a matrix of labels."
         )
+    if metric.from_correct:
+        return replace(metric, title=f"exact-match {metric.title}")
+    return replace(metric, average=average or "macro", is_over_labels=True)
+
+
+def _with_class_options(
+    data: Predictions, metrics: list[Metric], zero_division: Any, exclude: Any
+) -> list[Metric]:
+    if zero_division is not None:
+        if not isinstance(zero_division, Real) or not (
+            zero_division in (0, 1) or isnan(zero_division)
+        ):
+            raise InputError(f"zero_division must be 0, 1 or NaN, not {zero_division!r}.")
+        metrics = [
+            replace(m, zero_division=float(zero_division)) if isinstance(m, ClassMetric) else m
+            for m in metrics
+        ]
+    if exclude is None:
+        return metrics
+    excluded = tuple(exclude) if isinstance(exclude, list | tuple | set) else (exclude,)
+    classes = list(data.by_label) or data.true_classes
+    for label in excluded:
+        check_choice(label, classes, "class in exclude:")
+    if not any(metric.is_averaged for metric in metrics) or set(classes) <= set(excluded):
+        raise InputError(
+            "exclude (--exclude) leaves some classes out of an average, such as macro F1."
+        )
+    return [replace(m, excluded=excluded) if m.is_averaged else m for m in metrics]
+
+
+def _for_these_classes(data: Predictions, metric: Metric, average: str | None) -> Metric:
     if not metric.of_one_class:
         return metric
     n_classes = len(data.true_classes if metric.uses_scores else data.classes)
@@ -74,11 +158,13 @@ def _for_these_classes(data: Predictions, metric: Metric, average: str | None) -
 
 
 def _defaults(data: Predictions) -> list[str]:
-    if data.correct_only:
-        return ["accuracy"]
+    if data.kind in _DEFAULT_FOR_KIND:
+        return _DEFAULT_FOR_KIND[data.kind]
     with_scores = [model.scores is not None for model in data.models.values()]
     any_labels = any(model.labels is not None for model in data.models.values())
-    of_labels = _DEFAULT_FOR_LABELS if any_labels else ()
+    of_labels = (
+        (_DEFAULT_FOR_MULTILABEL if data.by_label else _DEFAULT_FOR_LABELS) if any_labels else ()
+    )
     of_scores = _DEFAULT_FOR_SCORES if any(with_scores) else ()
     return [*of_scores, *of_labels] if all(with_scores) else [*of_labels, *of_scores]
 
@@ -90,8 +176,12 @@ def method_key(method: Any) -> str:
 def choose_methods(methods: Methods, metrics: Sequence[Metric]) -> dict[str, list[str]]:
     """By metric, the keys asked for. Each sets the interval, the test or both, as it can."""
     requested: dict[str, list[str]] = {metric.name: [] for metric in metrics}
+    if isinstance(methods, str) and method_key(methods) == PUBLISHED:
+        return {name: [PUBLISHED] for name in requested}
     if not isinstance(methods, Mapping | None):
-        raise InputError(f"method must be a dict by metric, such as {{'mcc': {methods!r}}}.")
+        raise InputError(
+            f"method must be 'published', or a dict by metric such as {{'mcc': {methods!r}}}."
+        )
     for written, keys in (methods or {}).items():
         if (name := match_name(written, requested)) is None:
             raise InputError(

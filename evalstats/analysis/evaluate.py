@@ -1,27 +1,27 @@
 """`evaluate`: everything about one model."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from evalstats.analysis import cautions
 from evalstats.analysis.choices import Methods, MetricNames, choose_methods, choose_metrics
+from evalstats.analysis.parts import breakdown, part_studies
 from evalstats.analysis.study import Study
 from evalstats.inputs.confusion import confusion_as_rows
+from evalstats.inputs.models import raw_models
 from evalstats.inputs.options import (
     Alternative,
     Average,
     Rng,
     check_options,
 )
+from evalstats.inputs.rows import Rows
+from evalstats.inputs.runs import Runs
 from evalstats.inputs.scores import ScoreType
-from evalstats.inputs.validation import (
-    RawModel,
-    Rows,
-    check_correct_alone,
-    validate,
-    validate_correct,
-)
+from evalstats.inputs.validation import validate
 from evalstats.results.evaluation import Evaluation
-from evalstats.support.arrays import Column, Label
+from evalstats.support.arrays import ByModel, Column, Label
 from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError, check_fraction
 
@@ -29,11 +29,14 @@ from evalstats.support.errors import InputError, check_fraction
 @documented
 def evaluate(
     y_true: Column | None = None,
-    y_pred: Column | None = None,
-    y_score: Column | None = None,
+    y_pred: Column | Runs | None = None,
+    y_score: Column | Runs | None = None,
     *,
-    correct: Column | None = None,
-    threshold: float | None = None,
+    correct: Column | Runs | None = None,
+    values: Column | Runs | None = None,
+    matches: ByModel | Runs | None = None,
+    greater_is_better: bool | None = None,
+    threshold: float | Sequence[float] | Mapping[Any, Any] | None = None,
     score_type: ScoreType | None = None,
     metrics: MetricNames = None,
     pos_label: Label | None = None,
@@ -49,21 +52,35 @@ def evaluate(
     groups: Column | None = None,
     counts: Column | None = None,
     drop_missing: bool = False,
+    sample_weight: Column | None = None,
+    by: Column | ByModel | None = None,
+    folds: Column | None = None,
+    repeats: Column | None = None,
+    ignore: Label | Sequence[Label] | None = None,
+    exclude: Label | Sequence[Label] | None = None,
+    zero_division: float | None = None,
     name: str = "model",
 ) -> Evaluation:
     """Estimate a classifier's metrics with intervals, and test it against guessing.
 
-    Pass the predicted classes, the scores, or both.
+    Pass the predicted classes, the scores, or both; for several seeds or readers, their `Runs`.
 
     Parameters
     ----------
     {y_true, y_pred, y_score}
     correct : array-like, optional
         1 or True where the model is right, in place of the truth and the predictions.
-    threshold : float, optional
-        Makes labels from scores: positive at or above it. Labels that are given win.
+    values : array-like, optional
+        A number for each item, in place of the truth and the predictions. Its metric is "mean".
+    matches : DataFrame or dict, optional
+        The columns `tp`, `fp` and `fn`, with a row for each document.
+    greater_is_better : bool, optional
+        For `values`, where the worst part is wanted.
+    threshold : float, list or dict, optional
+        Makes labels from scores: positive at or above it. For multilabel, it can be by label.
     {score_type, metrics, pos_label, labels, average, beta, nir, method}
     {confidence_level, alternative, n_resamples, rng, groups, counts, drop_missing}
+    {sample_weight, by, folds, repeats, ignore, exclude, zero_division}
     name : str, default "model"
         What the result calls the model.
 
@@ -85,27 +102,30 @@ def evaluate(
     """
     options = check_options(confidence_level, alternative, n_resamples, rng)
     rate = None if nir is None else check_fraction(nir, "nir (--nir)")
-    name, rows = str(name), Rows(pos_label, labels, groups, counts, drop_missing)
-    if correct is None:
-        model = RawModel(y_pred, y_score, _own(threshold, name), _own(score_type, name))
-        data = validate(y_true, {name: model}, rows, average)
-    else:
-        check_correct_alone(y_true, y_pred, y_score, threshold, score_type, pos_label, labels)
-        data = validate_correct({name: RawModel(correct, labels_name="correct")}, rows)
-    if rate is not None and data.models[name].labels is None:
+    name = str(name)
+    outputs = {
+        "y_pred": y_pred,
+        "y_score": y_score,
+        "correct": correct,
+        "values": values,
+        "matches": matches,
+    }
+    rows = Rows(
+        pos_label, labels, groups, counts, drop_missing, sample_weight, by, folds, repeats, ignore
+    )
+    data = validate(y_true, raw_models(outputs, threshold, score_type, name), rows, average)
+    if rate is not None and (data.models[name].labels is None or data.is_repeated):
         raise InputError(
-            "nir (--nir) is a rate of accuracy, which needs labels; add y_pred (--pred) or "
-            "threshold= (--threshold)."
+            "nir (--nir) is a rate of accuracy, which needs labels from one run; add y_pred "
+            "(--pred) or threshold= (--threshold)."
         )
-    chosen = choose_metrics(data, metrics, average, beta)
-    study = Study(data, chosen, choose_methods(method, chosen))
+    chosen = choose_metrics(data, metrics, average, beta, zero_division, exclude, greater_is_better)
+    study = Study(data, chosen, choose_methods(method, chosen)).check_methods()
     evaluation = study.evaluations(options, nir=rate, named=metrics is not None)[name]
-    return evaluation.with_notes(*cautions.on_test_set(data, chosen, pos_label, average))
-
-
-def _own(option: Any, name: str) -> Any:
-    """The command passes an option by model, even for one."""
-    return option[name] if isinstance(option, dict) and set(option) == {name} else option
+    evaluation = evaluation.with_notes(*cautions.on_test_set(data, chosen, pos_label, average))
+    if data.parts is None:
+        return evaluation
+    return replace(evaluation, by=breakdown(data.parts.title, part_studies(study), options))
 
 
 @documented
@@ -118,6 +138,8 @@ def evaluate_confusion(
     labels: Column | None = None,
     average: Average | None = None,
     beta: float | None = None,
+    exclude: Label | Sequence[Label] | None = None,
+    zero_division: float | None = None,
     nir: float | None = None,
     method: Methods = None,
     confidence_level: float = 0.95,
@@ -134,7 +156,7 @@ def evaluate_confusion(
         The counts. A data frame names its classes; otherwise they are `labels`, or 0, 1, ....
     rows : {"truth", "predicted"}
         What its rows are: the truth as in scikit-learn, or the predictions as in caret.
-    {metrics, pos_label, labels, average, beta, nir, method}
+    {metrics, pos_label, labels, average, beta, exclude, zero_division, nir, method}
     {confidence_level, alternative, n_resamples, rng}
     name : str, default "model"
         What the result calls the model.
@@ -165,6 +187,8 @@ def evaluate_confusion(
         pos_label=pos_label,
         average=average,
         beta=beta,
+        exclude=exclude,
+        zero_division=zero_division,
         nir=nir,
         method=method,
         confidence_level=confidence_level,

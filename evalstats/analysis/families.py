@@ -28,12 +28,20 @@ def build_family(
     direction: int,
     context: Mapping[str, Any],
     margin: float | None = None,
+    other_parts: Sequence[PairTest] = (),
 ) -> Family:
     """`merits` ranks the models: the highest leads."""
     pairs, both_ways = pairs_of(merits, baseline), options.towards("two-sided")
-    family = two_sided = Family(test(pairs, options), options, adjust, direction, context, margin)
+
+    def tested(options: Options, margin: float | None) -> Family:
+        elsewhere = [each.pvalue for part in other_parts for each in part(pairs, options).values()]
+        return Family(
+            test(pairs, options), options, adjust, direction, context, margin, elsewhere=elsewhere
+        )
+
+    family = two_sided = tested(options, margin)
     if options != both_ways:
-        two_sided = Family(test(pairs, both_ways), both_ways, adjust, direction, context)
+        two_sided = tested(both_ways, None)
         family = replace(family, two_sided=two_sided)
     beaten = family.beaten() | two_sided.beaten()
     return replace(family, best=_best(test, two_sided, merits, beaten) if direction else ())
@@ -45,7 +53,7 @@ def _best(
     """Those that neither a test against the leader, nor any verdict in the family, rules out."""
     ranked = sorted((name for name in merits if not isnan(merits[name])), key=lambda n: -merits[n])
     # Over data sets, the best mean rank can lose a pairwise test; the next in line then leads.
-    standing = [name for name in ranked if name not in beaten] or ranked[:1]
+    standing = [name for name in ranked if name not in beaten and merits[name] > -inf] or ranked[:1]
     leaders = [name for name in standing if merits[name] == merits[standing[0]]]
     pairs = [(a, b) for a in leaders for b in standing if b not in leaders]
     inferences = {
@@ -53,6 +61,8 @@ def _best(
         **test([pair for pair in pairs if not family.holds(*pair)], family.options),
     }
     level = level_for_best(len(ranked), family.options.alpha, family.adjust)
+    if family.adjust != "none" and family.elsewhere:
+        level *= len(family.inferences) / family.n_tests
 
     def rules_out(leader: str, other: str) -> bool:
         inference = inferences.get((leader, other)) or inferences[other, leader].swapped()

@@ -7,9 +7,11 @@ from typing import Literal
 from evalstats.analysis import cautions
 from evalstats.analysis.choices import choose_metrics, method_key
 from evalstats.analysis.study import Study
+from evalstats.inputs.models import RawModel
 from evalstats.inputs.options import Alternative, Average, Options, Rng, check_options
+from evalstats.inputs.rows import Rows
 from evalstats.inputs.scores import ScoreType
-from evalstats.inputs.validation import RawModel, Rows, validate
+from evalstats.inputs.validation import validate
 from evalstats.metrics.definition import Metric
 from evalstats.metrics.lookup import find_metric
 from evalstats.results.estimates import Estimate
@@ -228,7 +230,8 @@ def average_precision_ci(
 def of_labels(metric: str | Metric, beta: float | None) -> str | Metric:
     if find_metric(metric, beta).uses_scores:
         raise InputError(
-            f"{metric!r} is a metric of scores; use auc_ci, average_precision_ci, delong_test, "
+            f"{find_metric(metric, beta).name!r} is a metric of scores; use auc_ci, "
+            "average_precision_ci, delong_test, "
             "evaluate or compare."
         )
     return metric
@@ -239,13 +242,15 @@ def one_metric(
     models: Mapping[str, RawModel],
     rows: Rows,
     metric: str | Metric,
-    method: str,
+    method: str | None,
     average: str | None = None,
     beta: float | None = None,
 ) -> Study:
     data = validate(y_true, models, rows, average)
     (chosen,) = choose_metrics(data, [metric], average, beta)
-    return Study(data, [chosen], {chosen.name: [method_key(method)]})
+    return Study(
+        data, [chosen], {chosen.name: [method_key(method)] if method else []}
+    ).check_methods()
 
 
 def _estimate(study: Study, options: Options) -> Estimate:

@@ -7,10 +7,12 @@ from evalstats.analysis import cautions
 from evalstats.analysis.choices import method_key
 from evalstats.analysis.intervals import of_labels, one_metric
 from evalstats.analysis.study import Study
+from evalstats.inputs.models import RawModel
 from evalstats.inputs.options import Alternative, Average, Options, Rng, check_options
+from evalstats.inputs.rows import Rows
 from evalstats.inputs.scores import ScoreType
-from evalstats.inputs.validation import RawModel, Rows, validate
-from evalstats.methods.influence import unpaired_difference
+from evalstats.inputs.validation import validate
+from evalstats.methods.guarded import unpaired_difference
 from evalstats.methods.mcnemar import MCNEMAR
 from evalstats.metrics.definition import Metric, Outputs
 from evalstats.results.estimates import TestResult, context
@@ -18,7 +20,7 @@ from evalstats.results.guessing import majority_result, nir_result, symmetry_res
 from evalstats.support.arrays import Column, Label
 from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError, check_choice, check_fraction
-from evalstats.support.words import listing
+from evalstats.support.words import attributed, listing
 
 Variant: TypeAlias = Literal["exact", "midp", "chi2", "chi2-corrected"]
 
@@ -163,7 +165,7 @@ def mcnemar_test(
     pred_a: Column,
     pred_b: Column,
     *,
-    method: Variant = "exact",
+    method: Variant | None = None,
     confidence_level: float = 0.95,
     alternative: Alternative = "two-sided",
     pos_label: Label | None = None,
@@ -180,7 +182,8 @@ def mcnemar_test(
     pred_a, pred_b : array-like
         The classes that the two models predict.
     method : {"exact", "midp", "chi2", "chi2-corrected"}
-        The variant of McNemar's test. The last is that of R's `mcnemar.test`.
+        The variant of McNemar's test. The last is that of R's `mcnemar.test`. By default
+        "exact", or with clusters "chi2".
     {confidence_level, alternative}
     {pos_label, labels, groups, counts, drop_missing}
 
@@ -200,7 +203,7 @@ def mcnemar_test(
     >>> mcnemar_test(truth, truth, [0] * 10).pvalue  # 5 to 0 is too few to tell
     0.0625
     """
-    check_choice(method_key(method), MCNEMAR, "method for accuracy:")
+    check_choice(method_key(method or "exact"), MCNEMAR, "method for accuracy:")
     study = one_metric(
         y_true,
         _two_models(pred_a, pred_b),
@@ -396,7 +399,7 @@ def delong_test_unpaired(
             "sets with the same classes."
         )
     auc, aucs = studies["A"].metrics["auc"], {n: s.statistics[n]["auc"] for n, s in studies.items()}
-    notes = cautions.attributed(
+    notes = attributed(
         (
             name,
             cautions.on_test_set(s.data, [auc]) + cautions.on_value(s.data, auc, aucs[name].value),
@@ -409,7 +412,10 @@ def delong_test_unpaired(
 
 
 def _one_model(y_true: Column, y_pred: Column, rows: Rows) -> Outputs:
-    return Outputs(validate(y_true, {"model": RawModel(y_pred)}, rows), "model")
+    data = validate(y_true, {"model": RawModel(y_pred)}, rows)
+    if data.is_repeated or data.lacks_classes:
+        raise InputError("This test takes one run, with one class for each row; use evaluate.")
+    return Outputs(data, "model")
 
 
 def _noted(result: TestResult, model: Outputs) -> TestResult:
@@ -427,7 +433,7 @@ def _two_models(pred_a: Column, pred_b: Column) -> dict[str, RawModel]:
 def _difference(study: Study, options: Options) -> TestResult:
     (metric,), data = study.metrics.values(), study.data
     (inference,) = study.test(metric.name, [("A", "B")], options).values()
-    notes = cautions.on_test_set(data, [metric]) + cautions.attributed(
+    notes = cautions.on_test_set(data, [metric]) + attributed(
         (name, cautions.on_value(data, metric, study.statistics[name][metric.name].value))
         if metric.uses_scores
         else (name, cautions.on_classes(outputs))

@@ -5,6 +5,7 @@ from math import isnan
 from typing import Any
 
 from evalstats.engine.contrast import Contrast
+from evalstats.methods.guarded import GUARDED, guard_of
 from evalstats.methods.mcnemar import discordances
 from evalstats.results.comparison import Comparison
 from evalstats.results.evaluation import Evaluation
@@ -23,7 +24,9 @@ class Pilot:
     #: ... among the share of rows that the metric counts.
     share_counted: float
     smallest_class_share: float
-    support_per_row: float | None
+    #: As `NormalTest.guard`.
+    guard: float
+    largest_difference: float
     notes: tuple[str, ...]
 
 
@@ -34,20 +37,24 @@ def read_pilot(pilot: Any, name: str | None) -> Pilot:
         models = [pilot]
     else:
         raise InputError("pilot must be the result of evaluate, or of compare on two models.")
+    if pilot._data.is_repeated or pilot._data.averaged:
+        raise InputError("A pilot must be one run of each model on one test set.")
     estimates = [model[name or pilot.primary] for model in models]
     data, metric = pilot._data, models[0]._metrics[estimates[0].metric]
     for each in estimates:
         if isnan(each.estimate) or isnan(each.low):
             raise InputError(f"The pilot cannot be used. {' '.join(each.notes)}")
-    disagreement = proportion = support = None
+    disagreement = proportion = None
     counted = float(data.n)
     statistics = [model._outputs.statistics([metric])[metric.name] for model in models]
-    contrast = Contrast.difference(*statistics) if len(models) == 2 else Contrast.of(*statistics)
+    contrast = (
+        Contrast.difference(statistics[0], statistics[1])
+        if models[1:]
+        else Contrast.of(*statistics)
+    )
     variance = contrast.variance
     share = contrast.formulas[0].share if contrast.formulas and data.design.is_simple else None
-    if not contrast.formulas:
-        support = 1 / (contrast.step * data.n)
-    elif share is not None and len(models) == 1:
+    if share is not None and len(models) == 1:
         counted, proportion = float(contrast.formulas[0].cells.mass @ share.trials), contrast.value
     elif share is not None and share.is_paired:
         wins, losses, counted, _ = discordances([contrast])[0]
@@ -69,6 +76,7 @@ def read_pilot(pilot: Any, name: str | None) -> Pilot:
         proportion=proportion,
         share_counted=counted / data.n,
         smallest_class_share=float(data.class_sizes[data.class_sizes > 0].min()) / data.n,
-        support_per_row=support,
+        guard=guard_of(contrast) * data.n**2 if GUARDED.supports(contrast) else 0.0,
+        largest_difference=max(contrast.bounds[1], 1.0),
         notes=(note,),
     )

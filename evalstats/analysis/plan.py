@@ -1,6 +1,7 @@
 """`plan`: how large a test set must be, before it is collected."""
 
 from math import ceil, inf
+from numbers import Real
 from typing import Any
 
 from evalstats.analysis.pilot import Pilot, read_pilot
@@ -82,9 +83,6 @@ def plan(
         raise InputError("Give only one of disagreement, accuracy and pilot predictions.")
     if disagreement is not None:
         disagreement = check_fraction(disagreement, "disagreement", may_be_one=True)
-    if difference is not None:
-        size = difference if isinstance(difference, str) else abs(difference)
-        difference = check_fraction(size, "difference", may_be_one=True)
     fields: dict[str, Any] = {
         "metric": "accuracy",
         "label": "accuracy",
@@ -99,6 +97,11 @@ def plan(
         fields["notes"] = noise.notes
     elif metric is not None and not match_name(metric, ["accuracy"]):
         raise InputError(f"Planning for {metric!r} needs pilot predictions (pilot=, or files).")
+    largest = noise.largest_difference if noise else 1.0
+    if difference is not None:
+        difference = _on_scale(
+            difference if isinstance(difference, str) else abs(difference), "difference", largest
+        )
     if difference is not None and disagreement is not None and difference > disagreement:
         raise InputError(
             f"A difference of {difference:g} is larger than the disagreement of {disagreement:g}; "
@@ -111,7 +114,7 @@ def plan(
         if isinstance(pilot, Comparison) or disagreement is not None:
             fields["label"] = f"the difference in {fields['label']}"
         return _trusted(
-            _for_width(check_fraction(width, "width"), accuracy, noise, options, fields), noise
+            _for_width(_on_scale(width, "width", largest), accuracy, noise, options, fields), noise
         )
     if disagreement is not None:
         test: ExactMcNemar | NormalTest = ExactMcNemar(
@@ -119,7 +122,12 @@ def plan(
         )
         fields["_method"] = MCNEMAR["exact"].description
     elif noise is not None and isinstance(pilot, Comparison):
-        test = NormalTest(noise.row_variance, options.tail, 1.0, noise.support_per_row)
+        test = NormalTest(
+            noise.row_variance,
+            options.tail,
+            min(largest, 1e3 * noise.row_variance**0.5 + 1),
+            noise.guard,
+        )
         fields["_method"] = PILOT_NORMAL
     else:
         raise InputError(
@@ -127,6 +135,12 @@ def plan(
             "on which just one is right) or pilot predictions of two models."
         )
     return _trusted(Plan(**fields | _solve(test, difference, n, power, options)), noise)
+
+
+def _on_scale(size: Any, name: str, largest: float) -> float:
+    if largest > 1 and isinstance(size, Real) and 0 < float(size) <= largest:
+        return float(size)
+    return check_fraction(size, name, may_be_one=True)
 
 
 def _trusted(result: Plan, noise: Pilot | None) -> Plan:

@@ -38,7 +38,7 @@ from evalstats.support.arrays import ByModel, Column, Floats, Label
 from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError, check_choice, check_fraction, check_whole
 from evalstats.support.progress import track
-from evalstats.support.words import counted, listing
+from evalstats.support.words import attributed, counted, listing
 
 _METHODS = {
     "kfold": ("corrected-t",),
@@ -167,7 +167,7 @@ def compare_runs(
             "Seeds vary the training, not the test set: the intervals leave out the error from "
             "testing on these rows rather than others."
         )
-    notes += cautions.attributed((name, mean.notes) for name, mean in means.items())
+    notes += attributed((name, mean.notes) for name, mean in means.items())
     return RunsComparison(
         models=Named(means, "model"),
         design=design,

@@ -1,9 +1,11 @@
 """The models on one test set as statistics, and their contrasts as results."""
 
 from collections.abc import Mapping, Sequence
+from math import isnan
 
 from evalstats.analysis import cautions
 from evalstats.engine.contrast import Contrast
+from evalstats.engine.statistic import Statistic
 from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
 from evalstats.methods.choosing import infer, keys_for
@@ -16,42 +18,51 @@ from evalstats.results.family import Pair
 from evalstats.support.errors import check_choice
 from evalstats.support.progress import track
 
+#: What `method=` calls the published tests that all models are equal.
+OVERALL_TESTS = ("cochran", "delong-chi2")
+
 
 class Study:
     """Each model is counted and sorted once, whatever the number of metrics and pairs."""
 
     def __init__(
-        self, data: Predictions, metrics: Sequence[Metric], methods: Mapping[str, Sequence[str]]
+        self,
+        data: Predictions,
+        metrics: Sequence[Metric],
+        methods: Mapping[str, Sequence[str]],
+        statistics: dict[str, dict[str, Statistic]] | None = None,
     ) -> None:
         self.data, self.metrics = data, {metric.name: metric for metric in metrics}
         self.outputs = {name: Outputs(data, name) for name in data.models}
-        self.statistics = {
+        self.statistics = statistics or {
             name: each.statistics([metric for metric in metrics if metric.applies_to(each.model)])
             for name, each in track(self.outputs.items(), "Evaluating models")
         }
-        self.methods = {name: self._checked(name, keys) for name, keys in methods.items()}
+        self.methods = {name: list(keys) for name, keys in methods.items()}
         self._tested: dict[tuple[Pair, Options], dict[str, Inference]] = {}
 
-    def _checked(self, metric: str, keys: Sequence[str]) -> list[str]:
-        statistics = [self.statistics[name][metric] for name in self.models_with(metric)]
-        usable = next((each for each in statistics if not each.problem), None)
-        if usable is None or not keys:
-            return []
-        known = keys_for(Contrast.of(usable))
-        if len(self.data.models) > 1:
-            known += keys_for(Contrast.difference(usable, usable))
-        keys = ["clopper-pearson" if k == "exact" and k not in known else k for k in keys]
-        for key in keys:
-            check_choice(key, dict.fromkeys(known), f"method for {self.metrics[metric].label}:")
-        return keys
+    def check_methods(self) -> "Study":
+        for metric, keys in self.methods.items():
+            statistics = [self.statistics[name][metric] for name in self.models_with(metric)]
+            usable = [each for each in statistics if not isnan(each.value)]
+            if not (usable and keys):
+                continue
+            known = keys_for(Contrast.of(usable[0]))
+            if len(self.data.models) > 1:
+                known += [*keys_for(Contrast.difference(usable[0], usable[-1])), *OVERALL_TESTS]
+            keys[:] = ["clopper-pearson" if k == "exact" and k not in known else k for k in keys]
+            for key in keys:
+                check_choice(
+                    key, dict.fromkeys(known), f"method for {self.metrics[metric].label} here:"
+                )
+        return self
 
     def models_with(self, metric: str) -> list[str]:
         return [name for name, found in self.statistics.items() if metric in found]
 
     def difference(self, pair: Pair, metric: str) -> Contrast:
-        return Contrast.difference(
-            self.statistics[pair[0]][metric], self.statistics[pair[1]][metric]
-        )
+        first, second = self.statistics[pair[0]][metric], self.statistics[pair[1]][metric]
+        return Contrast.difference(first, second, self.data.paired_runs)
 
     def estimates(self, options: Options) -> dict[str, dict[str, Estimate]]:
         """By model, and then by metric."""
@@ -63,7 +74,12 @@ class Study:
         for (name, key), inference in zip(places, infer(jobs, options), strict=True):
             metric = self.metrics[key]
             inference = inference.noting(*cautions.on_value(self.data, metric, inference.estimate))
-            estimates[name][key] = Estimate.of(inference, options, **context(self.data, metric))
+            estimates[name][key] = Estimate.of(
+                inference,
+                options,
+                **context(self.data, metric),
+                n_runs=self.statistics[name][key].n_runs or None,
+            )
         return estimates
 
     def test(self, metric: str, pairs: Sequence[Pair], options: Options) -> dict[Pair, Inference]:
@@ -97,6 +113,7 @@ class Study:
                 _outputs=self.outputs[name],
                 _options=options,
                 _metrics={key: self.metrics[key] for key in estimates},
+                _methods=self.methods,
                 _metrics_were_named=named,
                 _stated_nir=nir,
             )

@@ -4,8 +4,10 @@ import numpy as np
 
 from evalstats.analysis import cautions
 from evalstats.engine.ranks import auc, rank
+from evalstats.inputs.models import RawModel
+from evalstats.inputs.rows import Rows
 from evalstats.inputs.scores import ScoreType
-from evalstats.inputs.validation import RawModel, Rows, validate
+from evalstats.inputs.validation import validate
 from evalstats.metrics.catalog import METRICS
 from evalstats.results.planning import OperatingPoint
 from evalstats.support.arrays import Column, Label
@@ -65,8 +67,8 @@ def choose_threshold(
         )
     model = RawModel(y_pred, y_score, score_type=score_type)
     data = validate(y_true, {"model": model}, Rows(pos_label, labels, groups, counts, drop_missing))
-    if len(data.true_classes) > 2:
-        raise InputError("A threshold needs two classes.")
+    if len(data.true_classes) > 2 or data.is_repeated or data.lacks_classes:
+        raise InputError("A threshold is chosen for one run, on two classes.")
     scores, positive = data.scores_for_class("model", None)
     ranking = rank(scores, data.truth == positive, data.design.mass)
     recall = ranking.tp / ranking.n_positive

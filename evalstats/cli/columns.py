@@ -16,7 +16,7 @@ from evalstats.files.labels import id_texts
 from evalstats.files.opening import open_source
 from evalstats.files.source import Source, spelling
 from evalstats.files.text_column import TextColumn
-from evalstats.inputs.validation import check_model_count
+from evalstats.inputs.models import check_model_count
 from evalstats.support.errors import InputError, suggest
 from evalstats.support.words import counted, listing
 

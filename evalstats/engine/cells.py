@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from evalstats.engine.design import Design, MeanError, independent_error
+from evalstats.engine.sums import snap
 from evalstats.support.arrays import Floats, Ints
 
 # Up to this many entries, a dense matrix multiplies faster than a sparse one.
@@ -65,11 +66,28 @@ class Collapsed:
     def by_cluster(self) -> Any:
         return self.design.by_cluster(self.of_row)
 
+    @cached_property
+    def _weights(self) -> tuple[Any, Floats]:
+        """Each cell's sum of squared weights, and its largest weight."""
+        weights, heaviest = self.design.weights, np.zeros(len(self))
+        assert weights is not None and self.design.mass is not None
+        np.maximum.at(heaviest, self.of_row, weights)
+        squares = weights * self.design.mass
+        return np.bincount(self.of_row, snap(squares, float(squares.sum()))), heaviest
+
     def error_of_mean(self, values: Floats, counted: Floats, prior: float) -> MeanError | None:
         """For a value in each cell, over the cells that are `counted` (1, or else 0)."""
         squares = float(self.mass @ values**2)
         if self.design.is_simple:
             return independent_error(float(self.mass @ values), squares, float(self.mass @ counted))
+        if self.design.groups is None:
+            design, n = self.design, float(self.mass @ counted)
+            residuals = (values - counted * (self.mass @ values) / n) ** 2 / n**2
+            squared_mass, heaviest = self._weights
+            variance = float(squared_mass @ residuals) * design.n / (design.n - 1)
+            row_variance, most = float(self.mass @ residuals), float(heaviest[counted > 0].max())
+            inflation = design.weighted_inflation(variance, row_variance, most / n, most)
+            return MeanError(inflation, variance**0.5, design.design_effect(variance, row_variance))
         totals, sizes = values @ self.by_cluster, counted @ self.by_cluster
         return self.design.clustered_error(totals, squares, sizes, prior)
 

@@ -1,4 +1,4 @@
-"""How the rows were sampled: their counts and clusters. Nothing here knows a metric."""
+"""How the rows were sampled: their counts, weights and clusters. Nothing here knows a metric."""
 
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -7,12 +7,15 @@ import numpy as np
 from scipy import sparse, special
 
 from evalstats.engine.quantiles import critical_value, upper_tail
-from evalstats.engine.sums import snap, sum_of_squares
+from evalstats.engine.sums import snap
 from evalstats.support.arrays import Flags, Floats, Ints
 
-# The weight of the worst case, in clusters' worth of evidence. A difference needs less, because
-# what makes a cluster hard for both models cancels; McNemar's test has slack of its own.
-SINGLE_PRIOR, PAIRED_PRIOR, MCNEMAR_PRIOR = 0.5, 0.25, 0.1
+# The weight of the worst case, in clusters' worth of evidence.
+SINGLE_PRIOR = 0.5
+# A difference needs less, because what makes a cluster hard for both models cancels.
+PAIRED_PRIOR = 0.25
+# As in the rule of three: a test set may well lack a kind of row that it should hold three of.
+UNSEEN_ROWS = 3
 #: A variance this small is rounding error in an exact zero.
 ZERO_VARIANCE = 1e-28
 
@@ -54,22 +57,68 @@ class Design:
     """Its units are the clusters, or without them the rows. Units are independent."""
 
     def __init__(
-        self, n_rows: int, counts: Floats | None = None, groups: Ints | None = None
+        self,
+        n_rows: int,
+        counts: Floats | None = None,
+        groups: Ints | None = None,
+        weights: Floats | None = None,
     ) -> None:
         self.n_rows, self.counts, self.groups = n_rows, counts, groups
+        self.weights = (
+            None if weights is None or weights.min() == weights.max() else _scaled(weights, counts)
+        )
         #: How much each row counts in a metric; None for once.
-        self.mass = counts
+        self.mass = (
+            counts if self.weights is None else self.weights * (1.0 if counts is None else counts)
+        )
         self.n = float(n_rows if counts is None else counts.sum())
         self.n_groups = None if groups is None else int(groups.max()) + 1
+        #: For some of another design's clustered rows: that design, and these clusters' ids in it.
+        self._within: tuple[Design, Ints] | None = None
+
+    def subset(self, rows: Ints) -> "Design":
+        counts, weights = (
+            None if each is None else each[rows] for each in (self.counts, self.weights)
+        )
+        if self.groups is None:
+            return Design(len(rows), counts, None, weights)
+        ids, groups = np.unique(self.groups[rows], return_inverse=True)
+        part = Design(len(rows), counts, groups, weights)
+        part._within = (
+            (self, ids) if self._within is None else (self._within[0], self._within[1][ids])
+        )
+        return part
+
+    @property
+    def whole(self) -> "Design":
+        return self if self._within is None else self._within[0]
+
+    def as_block(self, deviations: Floats) -> tuple["Design", Floats]:
+        """Deviations on units that no other block shares. Subsets may share clusters."""
+        if self._within is None:
+            return self, deviations
+        whole, ids = self._within
+        spread = np.zeros((len(deviations), whole.n_groups or 0))
+        spread[:, ids] = deviations
+        return whole, spread
 
     @property
     def is_simple(self) -> bool:
         """Whether a count of rows is a count of independent trials."""
-        return self.groups is None
+        return self.groups is None and self.weights is None
 
     @property
     def df(self) -> float | None:
         return None if self.n_groups is None else self.n_groups - 1
+
+    @cached_property
+    def total_mass(self) -> float:
+        return self.n if self.mass is None else float(self.mass.sum())
+
+    @cached_property
+    def effective_n(self) -> float | None:
+        """Kish's: the equally weighted rows that would be as precise."""
+        return None if self.weights is None else self.total_mass**2 / self.total(self.weights)
 
     @cached_property
     def cluster_sizes(self) -> Floats:
@@ -85,7 +134,8 @@ class Design:
         """How many independent units these rows are worth."""
         if self.groups is not None:
             return float(np.count_nonzero(np.bincount(self.groups[rows])))
-        return float(np.count_nonzero(rows) if self.mass is None else self.mass[rows].sum())
+        mass = float(np.count_nonzero(rows) if self.mass is None else self.mass[rows].sum())
+        return mass if self.weights is None else mass / self.weights[rows].max(initial=1)
 
     def by_cluster(self, cell: Ints) -> Any:
         """A sparse matrix of mass, with a row for each cell and a column for each cluster."""
@@ -101,6 +151,8 @@ class Design:
         its own factor for clusters, as in Obuchowski's variance; that takes two more layers.
         """
         if self.groups is None or self.n_groups is None:
+            if self.weights is not None:
+                scale = self.weights * (self.n / (self.n - 1)) ** 0.5
             scaled = influence * scale
             return np.asarray(scaled if self.counts is None else scaled * np.sqrt(self.counts))[
                 None
@@ -128,13 +180,26 @@ class Design:
         # The jackknife's factor is (G - 1) / G, where a sum of influences takes G / (G - 1).
         return ((1 - 1 / self.n_groups) / np.where(left > 0, left, 1.0)).take(slot)
 
-    def fourth_moment(self, deviations: Floats) -> float:
-        squares = deviations**2
-        repeated = self.groups is None and self.counts is not None
-        return sum_of_squares(squares / np.sqrt(self.counts) if repeated else squares)  # type: ignore[arg-type]
+    def moment(self, deviations: Floats, power: int) -> float:
+        """The sum over the units of this power of their deviations."""
+        terms = deviations * deviations
+        terms = terms if power == 2 else terms * (deviations if power == 3 else terms)
+        if power > 2 and self.groups is None and self.counts is not None:
+            terms /= np.sqrt(self.counts) ** (power - 2)
+        return float(snap(terms, float((np.abs(terms) if power % 2 else terms).sum())).sum())
 
     def design_effect(self, variance: float, row_variance: float) -> float | None:
-        return None if self.is_simple or row_variance <= ZERO_VARIANCE else variance / row_variance
+        """`row_variance` takes every unit of mass for a row of its own."""
+        if self.is_simple or row_variance <= ZERO_VARIANCE:
+            return None
+        return variance / row_variance * self.n / self.total_mass
+
+    def weighted_inflation(
+        self, variance: float, row_variance: float, step: float, heaviest: float
+    ) -> Inflation:
+        """Without clusters. The variance is at least that of a few unseen, heaviest rows."""
+        guarded = max(variance, UNSEEN_ROWS * step**2)
+        return Inflation(min(guarded / max(row_variance, ZERO_VARIANCE), heaviest))
 
     def inflation(
         self, deviations: Floats, row_variance: float, prior: float, sizes: Floats | None = None
@@ -151,7 +216,7 @@ class Design:
             return Inflation(worst, n_clusters - 1)
         squares = deviations**2
         variance = float(squares.sum())
-        observed = max(1.0, variance / row_variance)
+        observed = max(self.total_mass / self.n, variance / row_variance)
         varying = (
             variance**2 / np.sum(squares**2) if variance > 1e-12 * row_variance else n_clusters
         )
@@ -173,3 +238,11 @@ class Design:
         left_out = residuals / (n - sizes) * np.sqrt(1 - 1 / n_clusters)
         inflation = self.inflation(left_out, row_variance, prior, sizes)
         return MeanError(inflation, variance**0.5, self.design_effect(variance, row_variance))
+
+
+def _scaled(weights: Floats, counts: Floats | None) -> Floats:
+    """The lightest row weighs 1, so that a cell always holds a whole row to leave out. Every sum
+    of these is exact, so that row order changes nothing."""
+    scaled = weights / max(weights.min(), weights.max() * 1e-6)
+    total = float(scaled.sum() if counts is None else scaled @ counts)
+    return np.maximum(snap(scaled, total), np.ldexp(1.0, int(np.frexp(total)[1]) - 48))

@@ -86,6 +86,9 @@ class Formula(Statistic):
     @cached_property
     def influence(self) -> Floats:
         """Of one row in each cell: the mean of the leave-one-out values less its own."""
+        if self.share is not None:
+            n = float(self.cells.mass @ self.share.trials)
+            return np.asarray((self.share.hits - self.value * self.share.trials) / max(n - 1, 1))
         return _centred(self.fall_without(np.arange(len(self.cells))), self.cells.mass)
 
     @cached_property
@@ -97,7 +100,7 @@ class Formula(Statistic):
         cells, design = self.cells, self.design
         if design.n_groups is None:
             return design.deviations(self.influence.take(cells.of_row), (1 - 1 / design.n) ** 0.5)
-        values = self._without(cells.by_cluster)
+        values = self._without(cells.by_cluster) if design.n_groups > 1 else np.full(1, np.nan)
         if not np.isfinite(values).all() and min(self._units_by_class.values()) < 2:
             self.problem = TOO_FEW_CLUSTERS
             return None
@@ -116,7 +119,16 @@ class Formula(Statistic):
     @cached_property
     def step(self) -> float:
         """The largest effect of one more unit, right or wrong, in one of the smallest classes."""
-        cells, units = self.cells, self._units_by_class
+        cells = self.cells
+        if self.share is not None:
+            trials = self.share.trials
+            counted = (
+                cells.mass @ trials
+                if self.design.is_simple
+                else self.design.n_units(trials.take(cells.of_row) > 0)
+            )
+            return 1 / float(counted)
+        units = self._units_by_class
         truth = np.repeat(list(units), 2)
         said = np.where(np.arange(len(truth)) % 2, (truth + 1) % cells.n_classes, truth)
         output = cells.output_like(said, np.full(len(said), 0.5))

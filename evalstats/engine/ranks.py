@@ -1,5 +1,6 @@
 """One sort of a model's scores, from which AUC, average precision and the curves all follow."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,6 +54,10 @@ class Ranked:
     influence: Floats
     #: How far the value tends to exceed the truth.
     optimism: float = 0.0
+    #: Each row's effect if it were positive, and if it were negative. Made only when needed.
+    swings: Callable[[], tuple[Floats, Floats]] | None = None
+    #: How far the value would fall if so many negatives outranked every row, where that is far.
+    fall: Callable[[float], float] | None = None
 
 
 def rank(scores: Floats, is_positive: Flags, counts: Floats | None) -> Ranking:
@@ -95,7 +100,14 @@ def auc(ranking: Ranking) -> Ranked:
     negatives_above *= -1 / pairs
     positives_above -= concordant / n_negative
     positives_above *= 1 / pairs
-    return Ranked(concordant / pairs, ranking.to_rows(negatives_above, positives_above))
+    value = concordant / pairs
+
+    def swings() -> tuple[Floats, Floats]:
+        """A row's placement in the other class, over the size of its own."""
+        sides = negatives_above + value / n_positive, positives_above + value / n_negative
+        return ranking.to_rows(sides[0], sides[0]), ranking.to_rows(sides[1], sides[1])
+
+    return Ranked(value, ranking.to_rows(negatives_above, positives_above), swings=swings)
 
 
 def average_precision(ranking: Ranking) -> Ranked:
@@ -135,7 +147,18 @@ def average_precision(ranking: Ranking) -> Ranked:
     value = min(total / n_positive, 1.0)
     # Each positive counts itself in the precision at its own level, which biases the value up.
     optimism = (1 - value) * float(np.sum(positives / called)) / n_positive
-    return Ranked(value, ranking.to_rows(without_positive, without_negative), optimism)
+    holding = np.flatnonzero(positives)
+    gained, ranks = (positives * tp)[holding] / n_positive, called[holding]
+    return Ranked(
+        value,
+        ranking.to_rows(without_positive, without_negative),
+        optimism,
+        lambda: (
+            ranking.to_rows(without_positive, without_positive),
+            ranking.to_rows(without_negative, without_negative),
+        ),
+        lambda negatives: float(gained @ (1 / ranks - 1 / (ranks + negatives))),
+    )
 
 
 def _sum_from_here_down(terms: Floats) -> Floats:

@@ -1,8 +1,9 @@
 """A metric's value on one model's rows, with what the methods need to know about it."""
 
+from collections.abc import Callable
 from functools import cached_property
 from math import nan
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,8 +12,20 @@ from evalstats.engine.sums import sum_of_squares
 from evalstats.support.arrays import Flags, Floats
 
 Bounds: TypeAlias = tuple[float, float]
-#: Where the influence values come from: placements, or leaving each row out.
-Source: TypeAlias = Literal["delong", "jackknife"]
+#: Where the influence values come from: placements, leaving each row out, or a plain mean.
+Source: TypeAlias = Literal["delong", "jackknife", "mean"]
+#: Deviations, by the independent design that they lie on.
+Blocks: TypeAlias = dict[Design, Floats]
+
+
+class RunSpread(NamedTuple):
+    """What a sample of runs adds to the variance of their mean."""
+
+    #: The variance of the runs' values, over their number.
+    variance: float
+    df: float
+    #: The part of that which the rows' deviations count too.
+    overlap: float
 
 
 class Statistic:
@@ -23,6 +36,14 @@ class Statistic:
     optimism = 0.0
     #: It is a mean over classes, which shrinks its noise but not its bias.
     is_average = False
+    #: Each row's effect if it were of either class, where that is known.
+    swings: Callable[[], Any] | None = None
+    #: How far the value would fall if so many negatives outranked every row, where that is far.
+    fall: Callable[[float], float] | None = None
+    #: Each row's own influence, kept where the rows are clustered.
+    influences: Any = None
+    #: How many runs it is the mean of.
+    n_runs = 0
 
     def __init__(
         self, design: Design, value: float = nan, bounds: Bounds = (0.0, 1.0), problem: str = ""
@@ -46,9 +67,29 @@ class Statistic:
         """How far one unit that the test set lacks could move the value."""
         return nan
 
+    @property
+    def blocks(self) -> Blocks | None:
+        return None if self.deviations is None else dict([self.design.as_block(self.deviations)])
+
+    def run(self, index: int) -> "Statistic":
+        return self
+
+    @cached_property
+    def run_spreads(self) -> list[RunSpread]:
+        return []
+
     @cached_property
     def variance(self) -> float:
-        return nan if self.deviations is None else sum_of_squares(self.deviations)
+        """With runs, Obuchowski and Rockette's."""
+        if (blocks := self.blocks) is None:
+            return nan
+        spreads = self.run_spreads
+        shared = sum(map(sum_of_squares, blocks.values())) - sum(each.overlap for each in spreads)
+        return max(shared, 0.0) + sum(each.variance for each in spreads)
+
+    def why_not(self) -> str:
+        """Why there is no value or no variance."""
+        return self.problem
 
 
 class Influence(Statistic):
@@ -69,5 +110,21 @@ class Influence(Statistic):
         super().__init__(design, value, bounds)
         self.step, self.source = step, source
         self.deviations = design.deviations(influence, scale, strata)
+        if design.groups is not None:
+            self.influences = influence
         if not design.is_simple:
             self.row_variance = design.total(np.square(influence * scale))
+
+
+def of_sums(
+    design: Design, columns: Floats, formula: Callable[..., Any], bounds: Bounds, step: float
+) -> Statistic:
+    """A formula of the sums of some columns, of shape (columns, rows), with its jackknife."""
+    sums = np.array([design.total(column) for column in columns])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        value, left_out = float(formula(*sums)), formula(*(sums[:, None] - columns))
+    left_out = np.where(np.isfinite(left_out), left_out, value)
+    if not np.isfinite(value):
+        return Statistic(design, value, bounds)
+    influence = design.total(left_out) / design.total_mass - left_out
+    return Influence(design, value, bounds, influence, step=step, scale=(1 - 1 / design.n) ** 0.5)

@@ -15,6 +15,10 @@ from evalstats.support.words import listing
 _IF_INTENDED = "If these really are separate classes, list them all in labels= (--labels)."
 
 
+class Unordered(list[Label]):
+    """Classes whose order says nothing, as those of a table sorted by name."""
+
+
 def read_declared(labels: Column | None) -> list[Label] | None:
     """The classes that the user listed, in the user's order."""
     if labels is None:

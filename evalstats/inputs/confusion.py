@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evalstats.inputs.classes import read_declared
-from evalstats.inputs.validation import read_counts
+from evalstats.inputs.classes import Unordered, read_declared
+from evalstats.inputs.rows import read_counts
 from evalstats.support.arrays import Column, Floats, Label
 from evalstats.support.errors import InputError
 from evalstats.support.words import listing
@@ -34,7 +34,14 @@ def confusion_as_rows(
         raise InputError("matrix holds only zeros.")
     sides = [np.array(down, object)[row], np.array(across, object)[column]]
     truth, predicted = sides if rows == "truth" else sides[::-1]
-    return truth, predicted, counts[row, column], list(dict.fromkeys([*down, *across]))
+    classes = read_declared(labels) or list(dict.fromkeys([*down, *across]))
+    if (
+        labels is None
+        and all(isinstance(each, str) for each in classes)
+        and classes == sorted(classes, key=str)
+    ):
+        classes = Unordered(classes)
+    return truth, predicted, counts[row, column], classes
 
 
 def _class_names(

@@ -1,15 +1,38 @@
 """The arguments that name several models: their columns, thresholds, baseline and margin."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from itertools import combinations
 from math import inf
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from evalstats.inputs.columns import column_names
 from evalstats.inputs.options import Options
-from evalstats.inputs.validation import RawModel, check_model_count
+from evalstats.inputs.runs import Runs
 from evalstats.support.errors import InputError, check_choice
+from evalstats.support.limits import MAX_MODELS
+
+
+@dataclass(frozen=True)
+class RawModel:
+    """One model's arguments as passed, with the names that messages should call them."""
+
+    labels: Any = None
+    scores: Any = None
+    threshold: Any = None
+    score_type: str | None = None
+    labels_name: str = "y_pred"
+    scores_name: str = "y_score"
+    #: For "correct", "values" and "matches", `labels` holds that.
+    kind: str = "classes"
+
+
+def check_model_count(n_models: int) -> None:
+    if n_models > MAX_MODELS:
+        raise InputError(f"There are {n_models:,} models; the limit is {MAX_MODELS}.")
 
 
 def by_model(argument: Any, name: str) -> dict[str, Any]:
@@ -30,23 +53,53 @@ def by_model(argument: Any, name: str) -> dict[str, Any]:
     return {str(key): argument[key] for key in keys}
 
 
-def raw_models(y_pred: Any, y_score: Any, threshold: Any, score_type: Any) -> dict[str, RawModel]:
-    labels, scores = by_model(y_pred, "y_pred"), by_model(y_score, "y_score")
-    everyone = labels | scores
-    unlabelled = [name for name in scores if name not in labels]
+def raw_models(
+    outputs: Mapping[str, Any], threshold: Any, score_type: Any, name: str | None = None
+) -> dict[str, RawModel]:
+    """`outputs` has the arguments y_pred, y_score, correct, values and matches. Each is by model,
+    unless `name` says that there is one."""
+    given = {
+        key: by_model(each, key) if name is None else {name: each}
+        for key, each in outputs.items()
+        if each is not None
+    }
+    kinds = [key for key in given if not key.startswith("y_")]
+    if kinds and len(given) > 1:
+        raise InputError(
+            f"{kinds[0]} (--{kinds[0]}) takes the place of the truth, predictions and scores; "
+            "pass it alone, or leave it out."
+        )
+    role = kinds[0] if kinds else "y_pred"
+    labels, scores = given.get(role, {}), given.get("y_score", {})
+    everyone = list(labels | scores) or ([] if name is None else [name])
+    unlabelled = [each for each in scores if each not in labels]
+    if (
+        isinstance(threshold, Mapping)
+        and not set(map(str, threshold)) & set(everyone)
+        and _has_labels(scores, threshold)
+    ):
+        threshold = dict.fromkeys(everyone, threshold)
     thresholds = _for_each(threshold, "threshold", everyone, unlabelled or labels)
     score_types = _for_each(score_type, "score_type", everyone, scores or labels)
     return {
-        name: RawModel(
-            labels.get(name),
-            scores.get(name),
-            thresholds.get(name),
-            score_types.get(name),
-            f"y_pred[{name!r}]",
-            f"y_score[{name!r}]",
+        each: RawModel(
+            labels.get(each),
+            scores.get(each),
+            thresholds.get(each),
+            score_types.get(each),
+            role if name else f"{role}[{each!r}]",
+            "y_score" if name else f"y_score[{each!r}]",
+            kind=kinds[0] if kinds else "classes",
         )
-        for name in everyone
+        for each in everyone
     }
+
+
+def _has_labels(scores: Mapping[str, Any], threshold: Mapping[Any, Any]) -> bool:
+    """Whether the scores have several columns, so that a dict of thresholds could be by label."""
+    first: Any = next(iter(scores.values()), None)
+    first = next(iter(first.columns.values())) if isinstance(first, Runs) else first
+    return len(threshold) > 1 and np.ndim(getattr(first, "values", first)) == 2
 
 
 def _for_each(

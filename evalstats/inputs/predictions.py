@@ -1,9 +1,9 @@
 """The truth and every model's output, coded as integers."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,14 @@ from evalstats.support.arrays import Floats, Ints, Label
 from evalstats.support.errors import InputError, check_choice
 from evalstats.support.limits import MAX_ORDERED_CLASSES
 from evalstats.support.words import listing
+
+_NOT_INHERITED: dict[str, Any] = {
+    "parts": None,
+    "folds": None,
+    "n_dropped": 0,
+    "n_ignored": 0,
+    "notes": (),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +40,44 @@ class Model:
     labels_are_implied: bool = False
     #: Rows dropped for want of this model's output alone or with others', the truth being there.
     n_skipped: int = 0
+    #: A number for each row, or its true positives, false positives and false negatives.
+    values: Floats | None = None
+    #: If there are any, the other fields only show which outputs they have.
+    runs: "Mapping[str, Model]" = field(default_factory=dict)
+
+    def subset(self, rows: Ints, columns: Any) -> "Model":
+        """`columns` are those of the classes that are still true somewhere."""
+        runs = {name: run.subset(rows, columns) for name, run in self.runs.items()}
+        if runs:
+            return replace(next(iter(runs.values())), runs=runs, n_skipped=0)
+
+        def part(array: Any, columns: Any = ...) -> Any:
+            return (
+                None
+                if array is None
+                else array[rows][..., columns if array.ndim == 2 else slice(None)]
+            )
+
+        matrix = self.matrix and replace(
+            self.matrix, values=self.matrix.values[rows], log_odds=None
+        )
+        return replace(
+            self,
+            labels=part(self.labels),
+            scores=part(self.scores, columns),
+            log_odds=part(self.log_odds, columns),
+            values=part(self.values, slice(None)),
+            matrix=matrix,
+            n_skipped=0,
+        )
+
+
+class Split(NamedTuple):
+    """The rows divided into named parts."""
+
+    title: str
+    names: list[str]
+    codes: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +89,69 @@ class Predictions:
     design: Design
     index: pd.Index
     n_dropped: int = 0
-    #: Only right or wrong is known for each row: the truth is all 1, and a label 1 means right.
-    correct_only: bool = False
+    n_ignored: int = 0
+    #: For any but "classes" the truth is all 1, and a label 1 means that the row is wholly right.
+    kind: Literal["classes", "correct", "values", "matches", "multilabel", "mean"] = "classes"
+    parts: Split | None = None
+    folds: Split | None = None
+    n_splits: int | None = None
+    #: For "multilabel", each label as a problem of two classes.
+    by_label: "Mapping[Label, Predictions]" = field(default_factory=dict)
+    #: For "mean", the parts, each with the metrics that it brings by their names in the mean.
+    averaged: "Sequence[tuple[Predictions, Mapping[str, Any]]]" = ()
+    paired_runs: bool = False
     notes: tuple[str, ...] = ()
     #: The classes in the order that the user stated, if they did.
     order: tuple[Label, ...] | None = None
     #: The same rows with predictions outside the two classes as written, if there are any.
     with_strays: "Predictions | None" = None
+
+    @property
+    def lacks_classes(self) -> bool:
+        return self.kind != "classes"
+
+    @property
+    def is_repeated(self) -> bool:
+        """Whether it holds several trainings of a model."""
+        return self.folds is not None or any(model.runs for model in self.models.values())
+
+    def with_models(
+        self, change: Callable[[Mapping[str, Model]], Mapping[str, Model]]
+    ) -> "Predictions":
+        changed = replace(
+            self,
+            models=change(self.models),
+            with_strays=self.with_strays and self.with_strays.with_models(change),
+            by_label={label: each.with_models(change) for label, each in self.by_label.items()},
+        )
+        vars(changed)["class_sizes"] = self.class_sizes
+        return changed
+
+    def divided(self, split: Split) -> "dict[str, Predictions]":
+        order = np.argsort(split.codes, kind="stable")
+        rows = np.split(order, np.cumsum(np.bincount(split.codes))[:-1])
+        return {
+            name: self._subset(each, self.design.subset(each))
+            for name, each in zip(split.names, rows, strict=True)
+        }
+
+    @cached_property
+    def each_fold(self) -> "list[Predictions]":
+        return [] if self.folds is None else list(self.divided(self.folds).values())
+
+    def _subset(self, rows: Ints, design: Design) -> "Predictions":
+        truth = self.truth[rows]
+        columns = np.bincount(truth, minlength=len(self.classes))[self.class_sizes > 0] > 0
+        return replace(
+            self,
+            truth=truth,
+            design=design,
+            models={name: model.subset(rows, columns) for name, model in self.models.items()},
+            index=self.index[rows],
+            with_strays=self.with_strays and self.with_strays._subset(rows, design),
+            by_label={label: each._subset(rows, design) for label, each in self.by_label.items()},
+            **_NOT_INHERITED,
+        )
 
     @property
     def as_written(self) -> "Predictions":
@@ -61,7 +163,7 @@ class Predictions:
 
     @property
     def n(self) -> int:
-        return int(self.class_sizes.sum())
+        return int(self.design.n)
 
     @property
     def pos_label(self) -> Label | None:
@@ -114,10 +216,15 @@ class Predictions:
         columns = np.array([place.get(label, 0) for label in self.classes])
         return matrix.values, columns.take(self.truth)
 
-    def places_in_order(self) -> Floats:
+    def places_in_order(self, name: str) -> Floats:
         """Each class's place among the ordered classes."""
         numbers = not any(isinstance(label, str) for label in self.classes)
         order = self.order or (in_order(self.classes) if numbers or len(self.classes) < 3 else None)
+        if order is not None and not self.order:
+            used = np.bincount(self.labels_of(name), minlength=len(order)) + self.class_sizes > 0
+            places = [order.index(self.classes[code]) for code in np.flatnonzero(used)]
+            # A grade that only another model predicts would change this one's distances.
+            order = order if max(places) - min(places) < len(places) else None
         if order is None or not set(self.classes) <= set(order):
             raise InputError(
                 f"This metric needs the order of the classes {listing(self.classes)}; list them "

@@ -95,6 +95,35 @@ CLOPPER_PEARSON = _for_a_share(
 WILSON = _for_a_share("wilson", "Wilson", "the score method ({wilson1927})", _wilson_limits)
 
 
+def _korn_graubard(method: Description, contrast: Contrast, options: Options) -> Inference:
+    design = contrast.design
+
+    def limits(hits: float, trials: float, error: MeanError, tail: float) -> Any:
+        share, n = hits / trials, trials * design.n / design.total_mass
+        if error.standard_error > 0 and 0 < share < 1:
+            n = share * (1 - share) / error.standard_error**2
+        n *= (
+            critical_value(tail, design.n - 1) / critical_value(tail, design.df or design.n - 1)
+        ) ** 2
+        return clopper_pearson(n * share, n, tail)
+
+    (formula,) = contrast.formulas
+    assert formula.share is not None
+    return _interval(method, formula.cells, formula.share, options.tail, limits)
+
+
+KORN_GRAUBARD = Method(
+    "korn-graubard",
+    Description(
+        "Korn-Graubard",
+        "the exact binomial method on the effective sample size ({korn1998})",
+        "the linearised variance",
+    ),
+    lambda c: CLOPPER_PEARSON.supports(c) and not c.design.is_simple,
+    one_by_one(_korn_graubard),
+)
+
+
 def binomial_test(cells: Cells, share: Share, rate: float, options: Options) -> Inference:
     """The exact test against a known rate, with the Clopper-Pearson interval that inverts it."""
     method = EXACT_BINOMIAL.on(cells.design)

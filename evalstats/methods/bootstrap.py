@@ -32,6 +32,11 @@ Sampler = Callable[[Batch, int, Sequence[int]], Iterator[Floats]]
 
 # Resampling stops once this many draws lie beyond zero (Besag and Clifford 1991).
 _ENOUGH_BEYOND = 10
+_FOR_MANY_CLASSES = (
+    ", their classes drawn with chance inverse to size, and the draws shifted by twice their bias, "
+    "widened by half of any excess of the jackknife variance, and shifted alternately by 0.3 and "
+    "-1.7 times the effect of fixing the class sizes"
+)
 
 
 @dataclass(frozen=True)
@@ -71,8 +76,8 @@ class _Tally:
 
     def add(self, draws: Floats) -> None:
         """An undefined draw counts against both sides."""
-        self.below += draws.size - np.count_nonzero(draws > TIE)
-        self.above += draws.size - np.count_nonzero(draws < -TIE)
+        self.below += draws.size - int(np.count_nonzero(draws > TIE))
+        self.above += draws.size - int(np.count_nonzero(draws < -TIE))
         self.n_draws += draws.size
 
     def test(self, alternative: str, is_permutation: bool) -> tuple[float, int]:
@@ -108,7 +113,7 @@ def _refusal(key: str, method: Description, contrast: Contrast) -> Inference | N
     why = ""
     if contrast.formulas[0].cells.n_classes == 1:
         why = "Only one class occurs, so nothing can be resampled; name both in labels= (--labels)."
-    elif isinf(contrast.value):
+    elif isinf(contrast.value) and not (key == "smoothed" and contrast.is_difference):
         why = "The value is infinite, so it cannot be resampled."
     elif key == "smoothed" and not contrast.design.is_simple and contrast.deviations is None:
         why = contrast.why_not()
@@ -137,9 +142,7 @@ def _resampled(
         for batch in batches(open_pairs):
             more = sampler(batch, size + 1, [options.seed, round_number])
             for contrast, draws in zip(batch.contrasts, more, strict=True):
-                tallies[contrast].add(
-                    draws if key == "smoothed" else draws[np.isfinite(draws)][None]
-                )
+                tallies[contrast].add(_counted(key, contrast, draws))
                 inference = tallies[contrast].inference
                 inference.n_resamples = (inference.n_resamples or 0) + size + 1
     for contrast in pairs:
@@ -151,13 +154,21 @@ def _resampled(
     return {contrast: tally.inference for contrast, tally in tallies.items()}
 
 
+def _counted(key: str, contrast: Contrast, draws: Floats) -> Floats:
+    """The published methods leave out a 0/0. Infinity less infinity counts against both sides."""
+    return (
+        draws if key == "smoothed" or isinf(contrast.bounds[1]) else draws[~np.isnan(draws)][None]
+    )
+
+
 def _first_round(
     key: str, method: Description, batch: Batch, contrast: Contrast, draws: Floats, options: Options
 ) -> _Tally:
     estimate = contrast.value
+    if key == "smoothed" and batch.first.n_classes > 2 and batch.first.scores is None:
+        method = method._replace(sentence=method.sentence + _FOR_MANY_CLASSES)
     inference = Inference(estimate, nan, nan, method, n_resamples=options.n_resamples)
-    if key != "smoothed" and (lost := np.count_nonzero(~np.isfinite(draws))):
-        draws = draws[np.isfinite(draws)][None]
+    if lost := draws.size - (draws := _counted(key, contrast, draws)).size:
         inference.notes = (
             f"Left out {counted(lost, 'resample')} in which the metric is undefined.",
         )
@@ -215,6 +226,8 @@ def _bca(batch: Batch, contrast: Contrast, draws: Floats) -> _Bca:
 
 def _method(key: str, sampler: Sampler, description: Description) -> Method:
     def supports(contrast: Contrast) -> bool:
+        if contrast.design.weights is not None and key != "smoothed":
+            return False
         return bool(contrast.formulas) and (contrast.is_difference or key != "permutation")
 
     return Method(key, description, supports, partial(_run, key, sampler), resamples=True)
@@ -225,7 +238,9 @@ SMOOTHED = _method(
     smoothed_draws,
     Description(
         "smoothed bootstrap",
-        "the Bayesian bootstrap ({rubin1981}) smoothed with evalstats' pseudo-counts",
+        "the Bayesian bootstrap ({rubin1981}) with added pseudo-rows of weight Gamma(1/2): one in "
+        "each of two classes, predicted wrongly for one limit and rightly for the other, or for a "
+        "difference two that only the first model gets right and two only the second",
         BY_EFFECTIVE_SIZE,
         is_published=False,
     ),
@@ -233,7 +248,9 @@ SMOOTHED = _method(
 PERCENTILE = _method(
     "percentile",
     ordinary_draws,
-    Description("percentile bootstrap", "the percentile bootstrap", "a cluster bootstrap"),
+    Description(
+        "percentile bootstrap", "the percentile bootstrap ({efron1979})", "a cluster bootstrap"
+    ),
 )
 BCA = _method(
     "bca",

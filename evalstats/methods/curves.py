@@ -30,6 +30,10 @@ def curve_points(
     levels = _thinned(ranking, check_whole(max_points, "max_points", 10, 10**12) - 1)
     thresholds = scores[ranking.last_rows[levels]]
     tp, fp = (np.append(0.0, each[levels]) for each in (ranking.tp, ranking.fp))
+    squared = [tp, fp]
+    if data.design.weights is not None:
+        again = rank(scores, is_positive, data.design.weights * data.design.mass)  # type: ignore[operator]
+        squared = [np.append(0.0, each[levels]) for each in (again.tp, again.fp)]
     # An infinite score would reach even an infinite threshold.
     columns = {"threshold": np.append(np.nan if thresholds[0] == np.inf else np.inf, thresholds)}
     for rate in rates:
@@ -37,7 +41,10 @@ def curve_points(
         with np.errstate(invalid="ignore"):
             columns[rate] = hits / trials
         if data.design.groups is None:
-            low, high = clopper_pearson(hits, trials, options.tail)
+            # With weights, on Kish's effective number of trials.
+            squares = _ratio(rate, squared[0], squared[1], squared[0][-1], squared[1][-1])[1]
+            factor = np.maximum(squares, 1e-300) / np.maximum(trials, 1e-300)
+            low, high = clopper_pearson(hits / factor, trials / factor, options.tail)
         else:
             low, high = _clustered_limits(
                 data.design, scores, is_positive, thresholds, rate, options

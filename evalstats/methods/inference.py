@@ -18,18 +18,34 @@ class Description(NamedTuple):
 
     name: str
     sentence: str = ""
-    #: How it allows for clusters.
+    #: How it allows for clusters or weights.
     with_clusters: str = ""
     is_published: bool = True
 
     def on(self, design: Design) -> "Description":
         if design.is_simple or not self.with_clusters:
             return self
-        return self._replace(name=f"{self.name}, clustered")
+        traits = ", clustered" * (design.groups is not None) + ", weighted" * (
+            design.weights is not None
+        )
+        if self.with_clusters is not BY_EFFECTIVE_SIZE:
+            return self._replace(name=self.name + traits)
+        way = _BY_WEIGHTS if design.groups is None else BY_EFFECTIVE_SIZE
+        return Description(self.name + traits, self.sentence, way, is_published=False)
 
 
 UNDEFINED = Description("undefined")
-BY_EFFECTIVE_SIZE = "an effective sample size ({korn1998})"
+BY_EFFECTIVE_SIZE = (
+    "counts divided by a design effect ({korn1998}), with tails widened as for Student's t on one "
+    "less than the number of clusters; the effect is the delete-one-cluster jackknife variance "
+    "over that without clusters, D, drawn towards the mean cluster size W as D^(1-w) W^w, "
+    "where w = c / (c + k), k is the effective number of clusters that vary, and c is 1/2 for one "
+    "model and 1/4 for a difference"
+)
+_BY_WEIGHTS = (
+    "counts divided by a design effect ({korn1998}), whose linearised variance is taken to be at "
+    "least that of three unseen rows of the largest weight"
+)
 
 
 @dataclass(frozen=True)
@@ -68,6 +84,8 @@ class Inference:
     discordant: tuple[int, int] | None = None
     #: The statistic with the models swapped, where that is not simply its negative.
     swapped_statistic: float | None = None
+    #: With runs: the share of the variance that more runs would shrink.
+    share_from_runs: float | None = None
 
     def noting(self, *notes: str) -> "Inference":
         return replace(self, notes=(*self.notes, *notes)) if notes else self
@@ -104,7 +122,8 @@ def within_range(
             low = high = nan
             notes += (
                 f"The {inference.method.name} interval would have no width here, which would claim "
-                "certainty, so none is given; the default method gives one.",
+                "certainty, so none is given"
+                + ("; the default method gives one." if inference.method.is_published else "."),
             )
     pvalue, is_bound = min(float(inference.pvalue), 1.0), inference.pvalue_is_bound
     if pvalue < SMALLEST_PVALUE:

@@ -1,14 +1,14 @@
-"""Intervals and tests from the variance of influence values."""
+"""Intervals for any statistic, from the variance of its influence values."""
 
 from collections.abc import Callable
+from math import isinf, isnan
 
 import numpy as np
 from scipy import special
 
 from evalstats.engine.contrast import Contrast
-from evalstats.engine.design import ZERO_VARIANCE
-from evalstats.engine.quantiles import critical_value
-from evalstats.engine.statistic import Statistic
+from evalstats.engine.design import UNSEEN_ROWS, ZERO_VARIANCE
+from evalstats.engine.quantiles import beta_upper, critical_value
 from evalstats.inputs.options import Options
 from evalstats.methods.binomial import wilson
 from evalstats.methods.inference import (
@@ -18,184 +18,200 @@ from evalstats.methods.inference import (
     Method,
     one_by_one,
     wald,
-    welch_df,
-    within_range,
     without_interval,
 )
 
-_MOST_DF = 1e9
-BY_VARIANCE = "a between-cluster variance ({obuchowski1997})"
-_GUARD = "with evalstats' small-sample guard on the variance"
-_DELONG = Description("DeLong", "DeLong's method ({delong1988})", BY_VARIANCE)
-_DELONG_GUARDED = Description(
-    "DeLong with small-sample guard", f"DeLong's test ({{delong1988}}) {_GUARD}", BY_VARIANCE, False
+# The share of a row that is allowed for, unseen, at the far end of the ranking: Jeffreys' half.
+UNSEEN_SHARE = 0.5
+# Added to A(1 - A), in rows, so that a perfect score is worth about as many trials as it has rows.
+PERFECT_SCORE_ROWS = 0.375
+# In a mean over classes, one class's unseen row matters this many times less ...
+AVERAGE_RELIEF = 1.5
+# ... but the bias does not shrink, so the lower and upper limits move by these shares of it.
+AVERAGE_SHIFTS = (0.75, 0.5)
+# Up to this many rows in the smaller class, and beyond Cochran's limit, skewness is allowed for.
+SKEWED_UP_TO = 150
+COCHRAN_SKEWNESS = 0.2
+
+BY_VARIANCE = "the variance of the sums of influence values in each ({obuchowski1997})"
+SOURCES = {
+    "delong": "DeLong's variance v ({delong1988})",
+    "jackknife": "the jackknife variance v",
+    "mean": "the variance v of the mean",
+}
+_WITH_RUNS = (
+    ", with the variance between runs added as by {obuchowski1995}, on the degrees of freedom of "
+    "{hillis2007}"
+)
+SKEWNESS = (
+    "; where the influence values d are skewed or a class has at most 150 rows, the variance grows "
+    "on the long-tailed side by the distance from the estimate times |sum of d^3| / v"
 )
 
 
-def unseen_variance(step: float) -> float:
-    """The variance that half a row would add by falling at the far end of the ranking."""
-    return step**2 / 4
+def described(
+    contrast: Contrast, name: str, sentence: str, is_published: bool = False
+) -> Description:
+    sentence = sentence.replace("VARIANCE", SOURCES[contrast.source])
+    if contrast.n_runs:
+        name = "Obuchowski-Rockette" + ("" if is_published else f", {name}")
+        sentence = sentence.replace(SKEWNESS, "") + _WITH_RUNS
+    return Description(name, sentence, BY_VARIANCE, is_published)
 
 
-def guarded_variance(variance: float, step: float) -> float:
-    return max(variance, 0.75 * variance + 1.25 * unseen_variance(step))
+def effective_df(contrast: Contrast) -> float | None:
+    """With clusters, Satterthwaite's: few, when a few of them supply the variance."""
+    if contrast.df is None or contrast.n_runs:
+        return contrast.df
+    variance = contrast.variance + (UNSEEN_SHARE * contrast.step) ** 2
+    # Normal deviations have a fourth moment of three times the square of their second.
+    return min(max(3 * variance**2 / max(contrast.moment(4), 1e-300), 2.0), max(contrast.df, 1))
 
 
-def _effective_df(contrast: Contrast, variance: float) -> float:
-    """Satterthwaite's degrees of freedom: few, when a few rows or clusters supply the variance."""
-    assert contrast.deviations is not None
-    factor = 1.6 if contrast.source == "delong" else 3
-    df = factor * variance**2 / max(contrast.design.fourth_moment(contrast.deviations), 1e-300)
-    return min(max(df, 2.0), contrast.design.df or _MOST_DF)
+def skew_of(contrast: Contrast, variance: float) -> float:
+    """How fast the variance grows with the value, as a binomial one does; 0 if that is slight."""
+    skew = 0.0 if contrast.n_runs or not variance else contrast.moment(3) / variance
+    few = contrast.source == "mean" or contrast.step * SKEWED_UP_TO >= 1
+    return skew if few or abs(skew) > COCHRAN_SKEWNESS * variance**0.5 else 0.0
 
 
-def _interval(method: Description, contrast: Contrast, low: float, high: float) -> Inference:
-    inference = Inference(contrast.value, low, high, method)
-    inference.standard_error, inference.design_effect = (
-        contrast.variance**0.5,
-        contrast.design_effect,
+def score_reach(variance: float, growth: float, z: float) -> float:
+    """The root of reach = z * sqrt(variance + growth * reach)."""
+    half = z**2 * max(growth, 0.0) / 2
+    return float(half + (z**2 * variance + half**2) ** 0.5)
+
+
+def wilson_limits(contrast: Contrast, tail: float) -> tuple[float, float]:
+    """Wilson's interval, on the number of binomial trials that would give this variance."""
+    lowest, span = contrast.bounds[0], contrast.bounds[1] - contrast.bounds[0]
+    share, step = min(max((contrast.value - lowest) / span, 0.0), 1.0), contrast.step / span
+    shifts = AVERAGE_SHIFTS if contrast.is_average else (1.0, 0.0)
+    step = min(step, 1.0) / (AVERAGE_RELIEF if contrast.is_average else 1)
+    variance = contrast.variance / span**2 + (UNSEEN_SHARE * step) ** 2
+    trials = (share * (1 - share) + PERFECT_SCORE_ROWS * step) / max(variance, 1e-300)
+    z = critical_value(tail, effective_df(contrast))
+    lower, upper = (max(share - shift * contrast.optimism, 0.0) for shift in shifts)
+    low, high = wilson(lower, max(trials, 1e-12), z)[0], wilson(upper, max(trials, 1e-12), z)[1]
+    if contrast.fall is not None:
+        # Jeffreys' upper limit for a count of none.
+        unseen = float(beta_upper(UNSEEN_SHARE, 1e9, tail)) * 1e9
+        low = min(low, lower - contrast.fall(unseen))
+    return lowest + span * low, lowest + span * high
+
+
+def skewed_limits(contrast: Contrast, tail: float) -> tuple[float, float]:
+    variance = max(contrast.variance, UNSEEN_ROWS * (UNSEEN_SHARE * contrast.step) ** 2)
+    skew, z = skew_of(contrast, variance), critical_value(tail, t_df(contrast))
+    return contrast.value - score_reach(variance, -skew, z), contrast.value + score_reach(
+        variance, skew, z
     )
+
+
+def t_df(contrast: Contrast) -> float | None:
+    if contrast.df is None and contrast.source == "mean" and not contrast.n_runs:
+        return max(sum(design.effective_n or design.n for design in contrast.designs()) - 1, 1)
+    return contrast.df
+
+
+def is_bounded(contrast: Contrast) -> bool:
+    return not isinf(contrast.bounds[1] - contrast.bounds[0])
+
+
+def finished(inference: Inference, contrast: Contrast) -> Inference:
+    if inference.standard_error is None:
+        inference.standard_error = contrast.variance**0.5
+    inference.design_effect = contrast.design_effect
+    if contrast.n_runs:
+        from_runs = sum(each.variance for each in contrast.run_spreads)
+        inference.share_from_runs = (
+            from_runs / contrast.variance if contrast.variance > ZERO_VARIANCE else None
+        )
     return inference
 
 
-def _wilson_type(method: Description, contrast: Contrast, options: Options) -> Inference:
-    """Wilson's interval, on the number of binomial trials that would give this variance."""
-    estimate, step, shifts = contrast.value, contrast.step, (1.0, 0.0)
-    if contrast.is_average:
-        # Averaging over classes shrinks the noise but not the bias, so both limits must move.
-        step, shifts = step / 1.5, (0.75, 0.5)
-    variance = contrast.variance + unseen_variance(step)
-    trials = (estimate * (1 - estimate) + 3 / 8 * step) / variance
-    z = critical_value(options.tail, contrast.design.df and _effective_df(contrast, variance))
-    lower, upper = (max(estimate - shift * contrast.optimism, 0.0) for shift in shifts)
-    return _interval(method, contrast, wilson(lower, trials, z)[0], wilson(upper, trials, z)[1])
-
-
-def _normal(method: Description, contrast: Contrast, options: Options) -> Inference:
-    reach = (
-        critical_value(options.tail) * contrast.variance**0.5 * (contrast.variance >= ZERO_VARIANCE)
+def _wilson_type(_: Description, contrast: Contrast, options: Options) -> Inference:
+    sentence = (
+        "Wilson's interval ({wilson1927}) on (A(1-A) + 3/(8s)) / (v + 1/(4s^2)) trials, for the "
+        "estimate A on a scale of 0 to 1, VARIANCE, and 1/s the most that one row could move A"
     )
-    return _interval(method, contrast, contrast.value - reach, contrast.value + reach)
+    if contrast.is_average:
+        sentence += ", taken as 1.5 times less in an average"
+    if contrast.fall is not None:
+        sentence += (
+            "; the interval is moved down for the bias of each positive counting in its own "
+            "precision, and reaches at least as low as 2.5 negatives (at 95%) above all positives "
+            "would take A"
+        )
+    name = {"delong": "Wilson-DeLong", "jackknife": "Wilson-jackknife"}.get(
+        contrast.source, "Wilson-type"
+    )
+    method = described(contrast, "Wilson-type" if contrast.n_runs else name, sentence)
+    return Inference(contrast.value, *wilson_limits(contrast, options.tail), method)
+
+
+def _skewed(_: Description, contrast: Contrast, options: Options) -> Inference:
+    sentence = (
+        "a t interval on VARIANCE, at least that of three unseen half-rows at the far end of the "
+        f"values{SKEWNESS}"
+    )
+    return Inference(
+        contrast.value,
+        *skewed_limits(contrast, options.tail),
+        described(contrast, "skew-adjusted t", sentence),
+    )
+
+
+def published_wald(_: Description, contrast: Contrast, options: Options) -> Inference:
+    """With no variance, the interval collapses, and `within_range` withholds it."""
+    name = {"delong": "DeLong", "jackknife": "jackknife Wald", "mean": "Student t"}[contrast.source]
+    if contrast.source == "mean" and contrast.is_difference:
+        name = "Welch t" if contrast.is_gap else "paired t"
+    method = described(contrast, name, "a Wald-type interval or test on VARIANCE", True)
+    if contrast.variance < ZERO_VARIANCE:
+        pvalue = 1.0 if contrast.is_difference and contrast.value == 0 else np.nan
+        return Inference(contrast.value, contrast.value, contrast.value, method, pvalue=pvalue)
+    # pROC's interval for one AUC is normal, clusters or not.
+    is_normal = contrast.source == "delong" and not (contrast.is_difference or contrast.n_runs)
+    df = None if is_normal else t_df(contrast)
+    return wald(contrast.value, contrast.variance, df, options.tail, options.alternative, method)
 
 
 def _logit(method: Description, contrast: Contrast, options: Options) -> Inference:
-    estimate = contrast.value
-    if contrast.variance < ZERO_VARIANCE:
-        return _interval(method, contrast, estimate, estimate)
-    reach = critical_value(options.tail) * contrast.variance**0.5 / (estimate * (1 - estimate))
-    return _interval(
-        method, contrast, *special.expit(special.logit(estimate) + reach * np.array([-1, 1]))
-    )
+    estimate, reach = contrast.value, 0.0
+    if contrast.variance >= ZERO_VARIANCE:
+        reach = critical_value(options.tail) * contrast.variance**0.5 / (estimate * (1 - estimate))
+    low, high = special.expit(special.logit(estimate) + reach * np.array([-1, 1]))
+    return Inference(estimate, low, high, method)
 
 
-def _difference(method: Description, contrast: Contrast, options: Options) -> Inference:
-    variance, step, df = contrast.variance, contrast.step, contrast.design.df
-
-    def test(variance: float, df: float | None, method: Description) -> Inference:
-        return wald(contrast.value, variance, df, options.tail, options.alternative, method)
-
-    is_flat, is_delong = variance < ZERO_VARIANCE, contrast.source == "delong"
-    if is_delong and (df is None or method.is_published):
-        used = variance if method.is_published and not is_flat else guarded_variance(variance, step)
-        inference = test(used, df, _DELONG if used == variance else _DELONG_GUARDED)
-    else:
-        used = max(variance, 0.7 * variance + (0.5 if is_delong else 1.0) * unseen_variance(step))
-        inference = test(used, _effective_df(contrast, used), method)
-    if is_flat:
-        return _after_zero_variance(inference)
-    if not is_delong or inference.method is _DELONG:
-        return inference
-    published = within_range(test(variance, df, _DELONG), -1.0, 1.0, options.alternative)
-    sign = "<" if published.pvalue_is_bound else "="
-    return inference.noting(
-        "The small-sample guard makes DeLong's test more cautious; the published test gives "
-        f"p {sign} {published.pvalue:.3g}."
-    )
-
-
-def unpaired_difference(first: Statistic, second: Statistic, options: Options) -> Inference:
-    """DeLong's test for two test sets, with Welch's degrees of freedom as in pROC."""
-    estimate, both = first.value - second.value, (first, second)
-    for statistic in both:
-        if statistic.deviations is None:
-            return without_interval(estimate, UNDEFINED, statistic.problem)
-    variances = [each.variance for each in both]
-    method = Description(
-        "unpaired DeLong", "the unpaired form of DeLong's test ({delong1988})", BY_VARIANCE
-    )
-    if flat := sum(variances) < ZERO_VARIANCE:
-        variances = [unseen_variance(each.step) for each in both]
-        method = Description(
-            f"{method.name} with small-sample guard",
-            f"{method.sentence} {_GUARD}",
-            BY_VARIANCE,
-            False,
-        )
-    df = welch_df(variances, [each.design.df or each.design.n - 1 for each in both])
-    method = method.on((second if first.design.is_simple else first).design)
-    inference = wald(estimate, sum(variances), df, options.tail, options.alternative, method)
-    within_range(inference, -1.0, 1.0, options.alternative)
-    return _after_zero_variance(inference) if flat else inference
-
-
-def _after_zero_variance(inference: Inference) -> Inference:
-    if abs(inference.estimate) < 1e-14:
-        inference.pvalue = 1.0
-    return inference.noting(
-        "The estimated variance of the difference is zero, so the small-sample guard supplies it."
-    )
-
-
-def _method(
+def on_variance(
     key: str,
     description: Description,
     infer: Callable[[Description, Contrast, Options], Inference],
-    source: str,
+    supports: Callable[[Contrast], bool],
 ) -> Method:
     def checked(method: Description, contrast: Contrast, options: Options) -> Inference:
-        if contrast.variance != contrast.variance:
+        if isnan(contrast.variance):
             return without_interval(contrast.value, UNDEFINED, contrast.why_not())
-        return infer(method, contrast, options)
-
-    def supports(c: Contrast) -> bool:
-        return not c.formulas and c.source == source and c.is_difference == (infer is _difference)
+        return finished(infer(method, contrast, options), contrast)
 
     return Method(key, description, supports, one_by_one(checked))
 
 
-_WILSON = "evalstats' Wilson-type interval ({wilson1927}) on"
-METHODS = (
-    _method(
-        "wilson",
-        Description(
-            "Wilson-DeLong", f"{_WILSON} DeLong's variance ({{delong1988}})", BY_VARIANCE, False
-        ),
-        _wilson_type,
-        "delong",
-    ),
-    _method(
-        "wilson",
-        Description("Wilson-jackknife", f"{_WILSON} the jackknife variance", BY_VARIANCE, False),
-        _wilson_type,
-        "jackknife",
-    ),
-    _method("delong", _DELONG, _normal, "delong"),
-    _method(
-        "logit",
-        Description(
-            "logit DeLong", "DeLong's variance ({delong1988}) on the logit scale", BY_VARIANCE
-        ),
-        _logit,
-        "delong",
-    ),
-    _method("guarded", _DELONG_GUARDED, _difference, "delong"),
-    _method(
-        "guarded",
-        Description(
-            "paired jackknife", f"a t-test on the paired jackknife {_GUARD}", BY_VARIANCE, False
-        ),
-        _difference,
-        "jackknife",
-    ),
-    _method("delong", _DELONG, _difference, "delong"),
+#: These stand for a description that is only known once the contrast is.
+OURS, PUBLISHED = Description("", "", BY_VARIANCE, False), Description("", "", BY_VARIANCE)
+
+WILSON_TYPE = on_variance(
+    "wilson", OURS, _wilson_type, lambda c: not (c.is_difference or c.formulas) and is_bounded(c)
 )
+SKEWED_T = on_variance("skewed-t", OURS, _skewed, lambda c: not (c.is_difference or c.formulas))
+DELONG = on_variance(
+    "delong", PUBLISHED, published_wald, lambda c: c.source == "delong" and not c.is_difference
+)
+LOGIT = on_variance(
+    "logit",
+    Description("logit DeLong", "DeLong's variance ({delong1988}) on the logit scale", BY_VARIANCE),
+    _logit,
+    lambda c: c.source == "delong" and not (c.is_difference or c.n_runs),
+)
+WALD = on_variance("wald", PUBLISHED, published_wald, lambda _: True)

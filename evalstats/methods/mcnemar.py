@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from math import nan
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from scipy import special
 from evalstats.engine.cells import Collapsed, JointCells
 from evalstats.engine.contrast import Contrast
 from evalstats.engine.design import (
-    MCNEMAR_PRIOR,
+    PAIRED_PRIOR,
     TOO_FEW_CLUSTERS,
     Inflation,
     MeanError,
@@ -49,7 +50,7 @@ class Discordance(NamedTuple):
     def of(cls, cells: Collapsed, gains: Floats, counted: Floats) -> "Discordance":
         """`gains` is 1, 0 or -1 in each cell."""
         wins, losses, n = (float(cells.mass @ each) for each in (gains > 0, gains < 0, counted))
-        return cls(wins, losses, n, cells.error_of_mean(gains, counted, MCNEMAR_PRIOR))
+        return cls(wins, losses, n, cells.error_of_mean(gains, counted, PAIRED_PRIOR))
 
 
 def exact_pvalue(wins: Any, losses: Any) -> Any:
@@ -83,9 +84,7 @@ def discordances(contrasts: Sequence[Contrast]) -> list[Discordance]:
             error: MeanError | None = independent_error(wins - losses, wins + losses, sizes[a])
             if not joint.design.is_simple:
                 gains = _share(a).hits[cell_of[a.cells]] - _share(b).hits[cell_of[b.cells]]
-                error = joint.error_of_mean(
-                    gains, _share(a).trials[cell_of[a.cells]], MCNEMAR_PRIOR
-                )
+                error = joint.error_of_mean(gains, _share(a).trials[cell_of[a.cells]], PAIRED_PRIOR)
             found[contrast] = Discordance(wins, losses, sizes[a], error)
     return [found[contrast] for contrast in contrasts]
 
@@ -191,3 +190,7 @@ MCNEMAR = {
         ),
     )
 }
+#: Counts divided by a design effect leave nothing exact, and the exact test would only lose power.
+MCNEMAR_FOR_SURVEYS = replace(
+    MCNEMAR["chi2"], supports=lambda c: _is_paired_share(c) and not c.design.is_simple
+)

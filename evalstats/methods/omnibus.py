@@ -1,20 +1,28 @@
 """Tests that several models all score the same."""
 
-from collections.abc import Sequence
-from math import nan
+from collections.abc import Mapping, Sequence
+from math import isnan, nan
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from evalstats.engine.formula import Formula
+from evalstats.engine.quantiles import critical_value
 from evalstats.engine.statistic import Statistic
 from evalstats.methods.inference import Description, Inference, within_range
-from evalstats.methods.influence import unseen_variance
+from evalstats.methods.influence import UNSEEN_SHARE
 from evalstats.support.arrays import Floats
 
 COCHRAN_Q = Description("Cochran's Q", "Cochran's Q ({cochran1950})")
 DELONG_CHI2 = Description("DeLong chi-square", "DeLong's chi-square test ({delong1988})")
+MAX_T = Description(
+    "max-T",
+    "the smallest of the pairs' p-values, referred to the distribution of the largest of normal "
+    "statistics with their correlations ({hothorn2008})",
+)
+_DRAWS = 9_999
+WALD_CHI2 = Description("Wald chi-square", "a Wald chi-square test")
 CLUSTER_F = Description("cluster-robust F", "a cluster-robust F test")
 
 
@@ -22,13 +30,70 @@ def chi_square(statistic: float, df: float, method: Description) -> Inference:
     return _test(statistic, special.chdtrc(df, statistic) if statistic > 0 else 1.0, df, method)
 
 
-def _test(statistic: float, pvalue: float, df: float, method: Description) -> Inference:
+def _test(statistic: float, pvalue: float, df: float | None, method: Description) -> Inference:
     inference = Inference(nan, nan, nan, method, statistic=statistic, pvalue=pvalue, df=df)
     return within_range(inference, 0.0, 1.0, "two-sided")
 
 
-def all_equal(statistics: Sequence[Statistic]) -> Inference | None:
-    """None where no such test is known."""
+def max_t(
+    statistics: Sequence[Statistic], pairs: Mapping[tuple[int, int], Inference], seed: int
+) -> Inference | None:
+    """The chance of a p-value as small as the least among these pairs, given their correlations."""
+    pairs = {pair: each for pair, each in pairs.items() if not isnan(each.pvalue)}
+    if not pairs:
+        return None
+    least = min(pairs.values(), key=lambda each: each.pvalue)
+    statistic, pvalue = max(critical_value(least.pvalue / 2), 0.0), least.pvalue * len(pairs)
+    # Bonferroni's bound is close where it is small, and exact for one pair.
+    covariance = (
+        _covariance(statistics) if len(pairs) > 1 and pvalue > 10 / _DRAWS and statistic else None
+    )
+    if covariance is not None:
+        first, second = np.array(list(pairs)).T
+        variances = (
+            covariance[first, first] + covariance[second, second] - 2 * covariance[first, second]
+        )
+        scale = np.where(
+            variances > 1e-12 * covariance.max(), 1 / np.sqrt(np.maximum(variances, 1e-300)), 0.0
+        )
+        values, axes = np.linalg.eigh(covariance)
+        root = (axes * np.sqrt(np.maximum(values, 0))) @ axes.T
+        n_draws = min(_DRAWS, _DRAWS * 10_000 // len(pairs))
+        draws = (root @ np.random.default_rng(seed).standard_normal((len(root), n_draws))).astype(
+            np.float32
+        )
+        largest = np.zeros(n_draws)
+        for some in np.array_split(np.arange(len(pairs)), -(-len(pairs) // 100)):
+            gaps = np.abs(draws[first[some]] - draws[second[some]]) * scale[some, None].astype(
+                np.float32
+            )
+            largest = np.maximum(largest, gaps.max(axis=0))
+        simulated = (1 + np.count_nonzero(largest >= statistic)) / (1 + n_draws)
+        pvalue = min(max(simulated, least.pvalue), pvalue)
+    inference = _test(statistic, pvalue, None, MAX_T)
+    inference.pvalue_is_bound |= least.pvalue_is_bound
+    return inference
+
+
+def _covariance(statistics: Sequence[Statistic]) -> Floats | None:
+    """None where it is unknown or slow to find; Bonferroni's bound then stands."""
+    if any(each.n_runs or (isinstance(each, Formula) and each.is_slow) for each in statistics):
+        return None
+    blocks = [each.blocks or {} for each in statistics]
+    covariance = np.zeros((len(blocks), len(blocks)))
+    for design in dict.fromkeys(design for each in blocks for design in each):
+        holding = [i for i, each in enumerate(blocks) if design in each]
+        vectors = [blocks[i][design].ravel() for i in holding]
+        for start in range(0, len(vectors[0]), 2**15):
+            some = np.array([vector[start : start + 2**15] for vector in vectors])
+            covariance[np.ix_(holding, holding)] += some @ some.T
+    # It is summed in row order; rounding drops the bits that depend on that.
+    unit = 2.0 ** (np.frexp(covariance.max())[1] - 40)
+    return np.asarray(np.round(covariance / unit) * unit) if covariance.any() else None
+
+
+def published_test(statistics: Sequence[Statistic]) -> Inference | None:
+    """Cochran's Q, DeLong's chi-square or their F form for clusters; None for other statistics."""
     design = statistics[0].design
     shares = [(s.cells, s.share) for s in statistics if isinstance(s, Formula) and s.share]
     counts_all_rows = len(shares) == len(statistics) and all(
@@ -40,17 +105,12 @@ def all_equal(statistics: Sequence[Statistic]) -> Inference | None:
         return _cochran_q(totals, np.bincount(hits_in_row, design.counts, len(shares) + 1))
     if not (counts_all_rows or statistics[0].source == "delong"):
         return None
-    vectors = [each.deviations.ravel() for each in statistics if each.deviations is not None]
-    if len(vectors) < len(statistics):
+    if any(each.blocks is None or each.n_runs for each in statistics):
         return None
-    covariance = np.zeros((len(vectors), len(vectors)))
-    for start in range(0, len(vectors[0]), 2**15):
-        block = np.array([vector[start : start + 2**15] for vector in vectors])
-        covariance += block @ block.T
-    values, method = (
-        np.array([each.value for each in statistics]),
-        CLUSTER_F if design.df else DELONG_CHI2,
-    )
+    covariance = _covariance(statistics)
+    covariance = np.zeros((len(statistics),) * 2) if covariance is None else covariance
+    method = CLUSTER_F if design.df else WALD_CHI2 if counts_all_rows else DELONG_CHI2
+    values = np.array([each.value for each in statistics])
     return _wald_test(values, covariance, design.df, statistics[0].step, method)
 
 
@@ -74,7 +134,7 @@ def _wald_test(
     statistic = float(np.sum(contrasts[~flat] ** 2 / variances[~flat]))
     rank = int(np.count_nonzero(~flat))
     if gap > 1e-20:
-        statistic, rank = statistic + 2 * gap / unseen_variance(step), rank + 1
+        statistic, rank = statistic + 2 * gap / (UNSEEN_SHARE * step) ** 2, rank + 1
     # The covariance is summed in row order; rounding drops the bits that depend on it.
     statistic = float(f"{statistic:.11g}")
     if df is None or rank == 0:

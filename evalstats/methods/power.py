@@ -10,7 +10,6 @@ from scipy import special
 from evalstats.engine.quantiles import critical_value, upper_tail
 from evalstats.methods.binomial import at_least, clopper_pearson
 from evalstats.methods.inference import Description
-from evalstats.methods.influence import guarded_variance
 from evalstats.methods.melded import melded_lower_limits
 from evalstats.support.arrays import Floats
 from evalstats.support.errors import InputError
@@ -102,13 +101,12 @@ class NormalTest:
     row_variance: float
     tail: float
     largest_difference: float
-    #: Independent units of the smaller class for each row, if the test has the guard.
-    support_per_row: float | None = None
+    #: The variance that the guard allows for, times the square of the number of rows.
+    guard: float = 0.0
 
     def power(self, n: int, difference: float) -> float:
-        variance = tested = self.row_variance / n
-        if self.support_per_row is not None:
-            tested = guarded_variance(variance, 1 / (n * self.support_per_row))
+        variance = self.row_variance / n
+        tested = max(variance, self.guard / n**2)
         return upper_tail((critical_value(self.tail) * tested**0.5 - difference) / variance**0.5)
 
     def rows(self, difference: float, power: float) -> int:

@@ -6,12 +6,15 @@ from math import inf, nan
 import numpy as np
 from scipy import special
 
+from evalstats.engine.contrast import Contrast, MeanOverFolds
 from evalstats.engine.quantiles import f_upper
 from evalstats.inputs.options import Options
 from evalstats.inputs.saved.tables import SINGLE_PRECISION
 from evalstats.methods.inference import (
     Description,
     Inference,
+    Method,
+    one_by_one,
     wald,
     welch_df,
     within_range,
@@ -119,3 +122,21 @@ def _without_variance(estimate: float, scale: float, method: Description) -> Inf
         "no test."
     )
     return without_interval(estimate, method, note)
+
+
+def _over_folds(_: Description, contrast: Contrast, options: Options) -> Inference:
+    folds = [each for each in contrast.statistics if isinstance(each, MeanOverFolds)]
+    overlap = 1 / (folds[0].n_splits - 1)
+    if not all(np.isfinite(each.values).all() for each in folds):
+        return without_interval(contrast.value, CORRECTED_T, "The value is infinite in a fold.")
+    if contrast.is_difference:
+        return corrected_t(folds[0].values, folds[1].values, overlap, options)
+    return mean_score(folds[0].values, overlap, options)
+
+
+OVER_FOLDS = Method(
+    "corrected-t",
+    CORRECTED_T,
+    lambda c: isinstance(c.statistics[0], MeanOverFolds),
+    one_by_one(_over_folds),
+)

@@ -20,8 +20,10 @@ from evalstats.support.arrays import Floats
 
 # Jeffreys' prior.
 PSEUDO_COUNT = 0.5
+# Dirichlet weights understate a small class's variance, and the jackknife overstates it as much.
+VARIANCE_TOP_UP = 0.5
 # Ideally 0 and 1, but with ten rows a class resampling shows only about two thirds of a bias.
-_SAMPLED_AND_FIXED = (-0.3, 1.7)
+SAMPLED_AND_FIXED = (-0.3, 1.7)
 
 # These save time, and change results by less than the noise of resampling. With this many cells a
 # formula is nearly linear, so the effects of pseudo-rows and clusters can be added to plain draws.
@@ -52,6 +54,9 @@ def smoothed_draws(batch: Batch, n_resamples: int, seed: Sequence[int]) -> Itera
 
 
 def inflation_of(batch: Batch, contrast: Contrast) -> Inflation:
+    if batch.design.groups is None and batch.design.weights is not None:
+        spread = contrast.variance, row_variance(batch, contrast), contrast.step
+        return batch.design.weighted_inflation(*spread, float(batch.design.weights.max()))
     deviations = contrast.deviations
     assert deviations is not None
     prior = PAIRED_PRIOR if contrast.is_difference else SINGLE_PRIOR
@@ -133,14 +138,14 @@ class _Draws:
         noise, shift = plain - centre, draws - plain + (centre - contrast.value)
         if self.many_classes:
             # Averaging many small classes shrinks the noise but not each class's bias, which the
-            # draws carry twice; and Dirichlet weights understate a small class's variance.
-            lacking = (
-                max(row_variance(self.batch, contrast) * self.deflation - plain.var(), 0.0) / 2
+            # draws carry twice.
+            lacking = VARIANCE_TOP_UP * max(
+                row_variance(self.batch, contrast) * self.deflation - plain.var(), 0.0
             )
             extra = np.random.default_rng([*self.seed, 2, 0]).standard_normal(self.size)
             noise = noise + np.sqrt(lacking) * extra * (1 - 2 * self._sides(contrast)[0][1])
             # A stratified test set has another bias, which half the draws allow for.
-            fixed = combined(contrast, self.fixed) * np.resize(_SAMPLED_AND_FIXED, self.size)
+            fixed = combined(contrast, self.fixed) * np.resize(SAMPLED_AND_FIXED, self.size)
             shift -= 2 * (centre - contrast.value) + fixed
         return np.asarray(contrast.value + factor**0.5 * noise + factor * shift)
 

@@ -17,6 +17,7 @@ from evalstats.metrics.of_labels import (
     mean_over_classes,
 )
 from evalstats.metrics.of_scores import HitMetric, RankMetric
+from evalstats.metrics.of_values import MeanValue
 from evalstats.support.arrays import Flags, Floats, Ints
 from evalstats.support.errors import check_whole
 from evalstats.support.limits import MAX_CLASSES
@@ -136,6 +137,7 @@ METRICS: dict[str, Metric] = {metric.name: metric for metric in (
     _weighted_kappa("quadratic_kappa", 2),
     RankMetric("auc", "AUC", auc, chance=0.5),
     RankMetric("average_precision", "average precision", average_precision, source="jackknife"),
+    MeanValue("mean", "mean"),
 )}
 # fmt: on
 

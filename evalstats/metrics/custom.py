@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from math import inf, isclose, isnan, nan
@@ -15,6 +15,8 @@ from evalstats.engine.cells import Cells
 from evalstats.engine.formula import Formula
 from evalstats.engine.statistic import Statistic
 from evalstats.engine.table import Table
+from evalstats.inputs.classes import in_order
+from evalstats.inputs.predictions import Predictions
 from evalstats.metrics.definition import Metric, Outputs
 from evalstats.support.arrays import Floats, Ints
 from evalstats.support.errors import InputError, check_choice
@@ -41,7 +43,8 @@ def make_metric(
         False for a loss or a cost.
     response : {"labels", "scores"}, default "labels"
         What its second argument is. Scores are the positive class's, or for many classes a column
-        for each, in sorted order. The first argument always holds the classes as you wrote them.
+        for each, in sorted order. The first argument holds the classes as you wrote them. A
+        function of scores that has a `pos_label` parameter is told the positive class.
     name : str, optional
         What results call it; by default the function's own name.
     bounds : (float or None, float or None), optional
@@ -77,6 +80,10 @@ def make_metric(
         limits = nan, nan
     if not limits[0] < limits[1]:
         raise InputError(f"bounds must be (least, greatest), such as (0, 1), not {bounds!r}.")
+    if getattr(function, "keywords", {}).get("sample_weight") is not None:
+        raise InputError(
+            "The function's rows are resampled, so pass sample_weight to evaluate or compare."
+        )
     inner = function.func if isinstance(function, partial) else function
     name = str(name or getattr(inner, "__name__", type(inner).__name__)).strip("<>")
     kind = FunctionOfScores if response == "scores" else FunctionOfLabels
@@ -87,14 +94,53 @@ def make_metric(
 class FunctionOfLabels(Metric):
     function: Callable[..., Any] = field(default=NotImplemented, repr=False)
 
-    def _cells(self, outputs: Outputs) -> Cells:
-        data = outputs.data.as_written
-        return Cells(data.design, len(data.classes), data.truth, data.labels_of(outputs.name))
+    takes_all_labels = True
+
+    def _caller(self, outputs: Outputs) -> "_Caller":
+        data, name = outputs.data.as_written, outputs.name
+        if data.by_label:
+            read = Predictions.scores_of if self.uses_scores else Predictions.labels_of
+            patterns, truth = _distinct(
+                np.column_stack([each.truth for each in data.by_label.values()]).astype(int)
+            )
+            said = np.column_stack([read(each, name) for each in data.by_label.values()])
+            distinct, output = _distinct(said if self.uses_scores else said.astype(int))
+            return _Caller(
+                self, Cells(data.design, len(patterns), truth, output, distinct), patterns, {}
+            )
+        classes = np.array(data.classes, None if len(set(map(type, data.classes))) == 1 else object)
+        if not self.uses_scores:
+            return _Caller(
+                self,
+                Cells(data.design, len(classes), data.truth, data.labels_of(name)),
+                classes,
+                {},
+            )
+        scores, matrix = data.scores_of(name), data.models[name].matrix
+        distinct, output = _distinct(
+            matrix.values if matrix and len(matrix.classes) > 2 else scores
+        )
+        cells = Cells(data.design, len(classes), data.truth, output, distinct)
+        return _Caller(
+            self, cells, classes, self._positive(outputs.data) if distinct.ndim == 1 else {}
+        )
+
+    def _positive(self, data: Predictions) -> dict[str, Any]:
+        """scikit-learn takes one column of scores for the class that sorts last."""
+        parameters = _parameters(self.function)
+        if "pos_label" in parameters and "pos_label" not in getattr(self.function, "keywords", ()):
+            return {"pos_label": data.pos_label}
+        if in_order(data.classes)[-1] != data.pos_label and "pos_label" not in parameters:
+            raise InputError(
+                f"The scores are for {data.pos_label!r}, but the metric {self.name!r} may take "
+                "them "
+                f"for {in_order(data.classes)[-1]!r}, as scikit-learn would; give the function a "
+                f"pos_label parameter, or pass y_true == {data.pos_label!r} as the truth."
+            )
+        return {}
 
     def statistic(self, outputs: Outputs) -> Statistic:
-        cells, classes = self._cells(outputs), outputs.data.as_written.classes
-        one_type = len(set(map(type, classes))) == 1
-        caller = _Caller(self, cells, np.array(classes, None if one_type else object))
+        caller = self._caller(outputs)
         value = caller.on_the_data()
         if isnan(value):
             return self.undefined(outputs, ": the function returned NaN")
@@ -103,7 +149,11 @@ class FunctionOfLabels(Metric):
                 f"The metric {self.name!r} gave {value:g}, outside its bounds {self.bounds}."
             )
         return Formula(
-            Table(cells), caller, self.bounds, is_slow=True, needs_whole_rows=not caller.weighs
+            Table(caller.cells),
+            caller,
+            self.bounds,
+            is_slow=True,
+            needs_whole_rows=not caller.weighs,
         )
 
 
@@ -111,59 +161,77 @@ class FunctionOfLabels(Metric):
 class FunctionOfScores(FunctionOfLabels):
     reads = "scores"
 
-    def _cells(self, outputs: Outputs) -> Cells:
-        data, scores = outputs.data, outputs.data.scores_of(outputs.name)
-        distinct, which = np.unique(
-            scores, axis=0 if scores.ndim > 1 else None, return_inverse=True
-        )
-        return Cells(data.design, len(data.classes), data.truth, which.ravel(), distinct)
+
+def _distinct(rows: Any) -> tuple[Any, Ints]:
+    distinct, which = np.unique(rows, axis=0 if rows.ndim > 1 else None, return_inverse=True)
+    return distinct, which.ravel()
+
+
+def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except ValueError:
+        return {}
 
 
 class _Caller:
     """Calls the function on one model's cells if it heeds weights, and otherwise on whole rows."""
 
-    def __init__(self, metric: FunctionOfLabels, cells: Cells, classes: Any) -> None:
-        self.metric, self.cells, self.classes = metric, cells, classes
+    def __init__(
+        self, metric: FunctionOfLabels, cells: Cells, classes: Any, options: dict[str, Any]
+    ) -> None:
+        self.metric, self.cells, self.classes, self.options = metric, cells, classes, options
         self.outputs = classes if cells.scores is None else cells.scores
-        try:
-            self.weighs = "sample_weight" in inspect.signature(metric.function).parameters
-        except ValueError:
-            self.weighs = False
+        self.takes_weights = self.weighs = "sample_weight" in _parameters(metric.function)
+        self.is_total = False
 
     def on_the_data(self) -> float:
-        """Also checks that the function does heed `sample_weight`, if it takes that."""
-        rows, n = (self.cells.truth, self.cells.output, self.cells.mass), self.cells.design.n
-        if n > MAX_FUNCTION_ROWS and not self.weighs:
+        """Also finds out whether the function heeds `sample_weight`, and whether it is a total."""
+        cells, design, name = self.cells, self.cells.design, self.metric.name
+        self._call(cells.truth, cells.output, np.ones(len(cells)), self.weighs, strict=True)
+        # Uneven weights on rows that are both right and wrong, so that ignoring them shows.
+        truth, output = np.tile(cells.truth, 2), np.append(cells.output, cells.output[::-1])
+        weight: Any = np.append(2 + np.arange(len(cells)) % 3, np.ones(len(cells)))
+        once, twice = (self._call(truth, output, times * weight, False) for times in (1, 2))
+        self.is_total = once != 0 and isclose(twice, 2 * once)
+        if self.weighs and not isnan(once):
+            self.weighs = isclose(once, self._call(truth, output, weight, True), rel_tol=1e-6)
+        if not self.weighs and design.weights is not None:
             raise InputError(
-                f"The metric {self.metric.name!r} would be called on {n:,.0f} rows for every "
-                f"resample; the limit is {MAX_FUNCTION_ROWS:,}, unless it takes sample_weight."
+                f"The metric {name!r} must take sample_weight to be used with weights."
             )
-        value = self._call(*rows, self.weighs, strict=True)
-        if self.weighs and n <= MAX_FUNCTION_ROWS:
-            by_rows = self._call(*rows, False, strict=True)
-            self.weighs = isclose(value, by_rows, rel_tol=1e-6, abs_tol=1e-12)
-            return by_rows
-        return value
+        if not self.weighs and design.n > MAX_FUNCTION_ROWS:
+            raise InputError(
+                f"The metric {name!r} would be called on {design.n:,.0f} rows for every resample; "
+                f"the limit is {MAX_FUNCTION_ROWS:,}, unless it heeds sample_weight."
+            )
+        return self._at_size(cells.truth, cells.output, cells.mass, strict=True)
 
     def __call__(self, table: Table) -> Floats:
         # Such as scikit-learn's about 0/0, thousands of times over.
         with warnings.catch_warnings(action="ignore"):
-            return np.array([self._call(*each, self.weighs, strict=False) for each in table.each()])
+            return np.array([self._at_size(*each) for each in table.each()])
+
+    def _at_size(self, truth: Ints, output: Ints, weight: Floats, strict: bool = False) -> float:
+        """A total is for a test set of this size, whatever the size of a resample."""
+        value = self._call(truth, output, weight, self.weighs, strict)
+        return value * self.cells.design.n / float(weight.sum()) if self.is_total else value
 
     def _call(
-        self, truth: Ints, output: Ints, weight: Floats, weighs: bool, *, strict: bool
+        self, truth: Ints, output: Ints, weight: Floats, weighs: bool, strict: bool = False
     ) -> float:
-        options = {}
-        if weighs:
-            kept = weight > 0
-            truth, output = truth[kept], output[kept]
-            # A metric may be a total, so every resample has the size of the test set.
-            options["sample_weight"] = weight[kept] * (self.cells.design.n / weight.sum())
-        rows = [self.classes[truth], self.outputs[output]]
-        if not weighs:
-            rows = [np.repeat(each, weight.round().astype(np.intp), axis=0) for each in rows]
+        which = (
+            np.flatnonzero(weight > 0)
+            if weighs
+            else np.repeat(np.arange(len(weight)), weight.round().astype(np.intp))
+        )
+        options = dict(self.options)
+        if self.takes_weights:
+            options["sample_weight"] = weight[which] if weighs else np.ones(len(which))
         try:
-            value = self.metric.function(*rows, **options)
+            value = self.metric.function(
+                self.classes[truth[which]], self.outputs[output[which]], **options
+            )
         except Exception as error:
             # A resample may lack a class that the function needs.
             if not strict and isinstance(error, ValueError | ArithmeticError | IndexError):

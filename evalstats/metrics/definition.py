@@ -8,9 +8,12 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from evalstats.engine.cells import Cells
+from evalstats.engine.contrast import Contrast, MeanOverFolds, MeanOverRuns
 from evalstats.engine.statistic import Bounds, Statistic
 from evalstats.engine.table import Table
 from evalstats.inputs.predictions import Model, Predictions
+from evalstats.metrics import multilabel
+from evalstats.support.arrays import Label
 from evalstats.support.words import capitalised
 
 
@@ -25,11 +28,44 @@ class Outputs:
         data = self.data
         return Table(Cells(data.design, len(data.classes), data.truth, data.labels_of(self.name)))
 
+    @cached_property
+    def runs(self) -> "dict[str, Outputs]":
+        def only(run: str) -> Predictions:
+            return self.data.with_models(lambda models: {self.name: models[self.name].runs[run]})
+
+        return {run: Outputs(only(run), self.name) for run in self.model.runs}
+
+    @cached_property
+    def by_label(self) -> "dict[Label, Outputs]":
+        return {label: Outputs(each, self.name) for label, each in self.data.by_label.items()}
+
     def statistics(self, metrics: Sequence["Metric"]) -> dict[str, Statistic]:
+        data = self.data
+        if data.averaged:
+            parts = [
+                Outputs(part, self.name).statistics([own[m.name] for m in metrics]).values()
+                for part, own in data.averaged
+            ]
+            return {m.name: Contrast.mean(each) for m, *each in zip(metrics, *parts, strict=True)}
+        if self.model.runs:
+            runs = [run.statistics(metrics) for run in self.runs.values()]
+            return {name: MeanOverRuns([run[name] for run in runs]) for name in runs[0]}
+        if data.folds is not None and data.n_splits is not None:
+            folds = [Outputs(fold, self.name).statistics(metrics) for fold in data.each_fold]
+            return {
+                name: MeanOverFolds(self.design, [f[name] for f in folds], data.n_splits)
+                for name in folds[0]
+            }
         found: dict[str, Statistic] = {}
+        over_labels = [metric for metric in metrics if data.by_label and metric.is_over_labels]
         for kind in dict.fromkeys(type(metric) for metric in metrics):
-            found |= kind.statistics([each for each in metrics if type(each) is kind], self)
-        return found
+            alike = [each for each in metrics if type(each) is kind and each not in over_labels]
+            found |= kind.statistics(alike, self) if alike else {}
+        found |= multilabel.averages(over_labels, self) if over_labels else {}
+        return {metric.name: found[metric.name] for metric in metrics}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: vars(self)[key] for key in ("data", "name", "model", "design")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +89,16 @@ class Metric:
     chance: float | None = None
     average: str = "binary"
     beta: float | None = None
+    #: What stands for 0/0 in one class; NaN leaves the class out of an average.
+    zero_division: float | None = None
+    #: The classes, or labels, that an average leaves out.
+    excluded: tuple[Label, ...] = ()
+    #: It is averaged over the labels of a multilabel problem.
+    is_over_labels: bool = False
 
-    reads: ClassVar[Literal["labels", "scores"]] = "labels"
+    reads: ClassVar[Literal["labels", "scores", "values"]] = "labels"
+    #: It takes a multilabel problem whole, and not a label at a time.
+    takes_all_labels: ClassVar[bool] = False
     averages: ClassVar[tuple[str, ...]] = ("macro", "weighted")
 
     @property
@@ -63,7 +107,7 @@ class Metric:
 
     @property
     def is_averaged(self) -> bool:
-        return self.of_one_class and self.average != "binary"
+        return (self.of_one_class or self.is_over_labels) and self.average != "binary"
 
     @property
     def needs_positive(self) -> bool:
@@ -74,7 +118,9 @@ class Metric:
         return f"{self.average} {self.title}" if self.is_averaged else self.title
 
     def applies_to(self, model: Model) -> bool:
-        return (model.scores if self.uses_scores else model.labels) is not None
+        """Values, matches and a mean over parts have only the metrics that apply to them."""
+        has_nothing = model.scores is None and model.labels is None
+        return has_nothing or (model.scores if self.uses_scores else model.labels) is not None
 
     def statistic(self, outputs: Outputs) -> Statistic:
         raise NotImplementedError

@@ -3,7 +3,7 @@
 import copyreg
 import re
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import fields, replace
 from math import inf
 from numbers import Real
 from typing import Any
@@ -51,7 +51,9 @@ def find_metric(written: object, beta: float | None = None) -> Metric:
         return WITH_PARAMETER[words](words + number, float(number))
     if words not in METRICS:
         known = [*METRICS, *(f"{start}NUMBER" for start in WITH_PARAMETER)]
-        raise InputError(f"Unknown metric {written!r}; {suggest(written, known)}")
+        top = re.search(r"top.?(\d+)", words)
+        advice = f"did you mean 'accuracy@{top[1]}'?" if top else suggest(written, known, most=50)
+        raise InputError(f"Unknown metric {written!r}; {advice}")
     if words == "fbeta":
         if not isinstance(beta, Real) or not 0 < beta < inf:
             raise InputError(
@@ -67,7 +69,8 @@ def _rebuilt(name: str, beta: float | None, changes: dict[str, Any]) -> Metric:
 
 
 def _by_name(metric: Metric) -> tuple[Any, ...]:
-    return _rebuilt, (metric.name, metric.beta, {"title": metric.title, "average": metric.average})
+    changes = {each.name: getattr(metric, each.name) for each in fields(Metric)}
+    return _rebuilt, (metric.name, metric.beta, changes)
 
 
 # Formulas cannot be pickled, and results that hold a built-in metric must be.

@@ -3,18 +3,20 @@ the jackknife and the audit."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from evalstats.engine.cells import Cells
 from evalstats.engine.formula import Formula, Share, ShareRatio
-from evalstats.engine.statistic import Statistic
+from evalstats.engine.statistic import Statistic, of_sums
 from evalstats.engine.table import ClassTotals, Table, Totals, dot
 from evalstats.metrics.definition import Metric, Outputs
 from evalstats.support.arrays import Floats
 from evalstats.support.words import listing
 
+_REMEDY = "; zero_division= (--zero-division) gives it a value, as in scikit-learn"
 Fraction = Callable[[ClassTotals], tuple[Any, Any]]
 
 
@@ -82,27 +84,66 @@ class ClassMetric(LabelMetric):
 
     averages = ("macro", "weighted", "micro")
 
-    def _evaluate(self, totals: Totals) -> Any:
+    def _evaluate(self, totals: Totals, kept: Any = slice(None)) -> Any:
         if self.average == "binary":
-            return np.divide(*self.formula(totals.of_class(-1)))
-        top, bottom = self.formula(totals.of_each_class())
+            return self._divided(*self.formula(totals.of_class(-1)))
+        top, bottom = (each[..., kept] for each in self.formula(totals.of_each_class()))
         if self.average == "micro":
             return top.sum(axis=-1) / bottom.sum(axis=-1)
-        return mean_over_classes(top / bottom, totals.true, self.average == "weighted")
+        return mean_over_classes(
+            self._divided(top, bottom), totals.true[..., kept], self.average == "weighted"
+        )
+
+    def _divided(self, top: Any, bottom: Any) -> Any:
+        if self.zero_division is None:
+            return np.divide(top, bottom)
+        return np.where(bottom == 0, self.zero_division, np.divide(top, bottom))
+
+    def _kept(self, outputs: Outputs) -> Any:
+        return (
+            [c not in self.excluded for c in outputs.data.classes] if self.excluded else slice(None)
+        )
+
+    def _on(self, outputs: Outputs) -> Callable[[Table], Any]:
+        return partial(self._evaluate, kept=self._kept(outputs))
 
     def share(self, truth: Any, output: Any) -> Share | None:
-        if (right := self.same_as_accuracy.get(self.average)) is not None:
+        if (right := self.same_as_accuracy.get(self.average)) is not None and not self.excluded:
             return Share(1.0 * ((truth == output) == right), np.ones(len(truth)), True)
-        return share_of(self.formula, truth, output) if self.average == "binary" else None
+        share = share_of(self.formula, truth, output) if self.average == "binary" else None
+        return share if share is not None and share.trials.any() else None
+
+    @property
+    def ignores_true_negatives(self) -> bool:
+        return bool(np.isfinite(self.formula(ClassTotals(1.0, 2.0, 3.0, np.nan))).all())
+
+    def statistic(self, outputs: Outputs) -> Statistic:
+        """Counts of matches have no true negatives, and each row has any number of the rest."""
+        if (matches := outputs.model.values) is None:
+            return super().statistic(outputs)
+
+        def formula(tp: Any, fp: Any, fn: Any) -> Any:
+            return np.divide(*self.formula(ClassTotals(tp, tp + fn, tp + fp, np.nan)))
+
+        tp, fp, fn = matches.T
+        counted = self.formula(ClassTotals(tp, tp + fn, tp + fp, np.nan))[1] > 0
+        if not counted.any():
+            return self.undefined(outputs, " (0/0): no row counts in its denominator")
+        return of_sums(
+            outputs.design, matches.T, formula, self.bounds, 1 / outputs.design.n_units(counted)
+        )
 
     def _why_undefined(self, outputs: Outputs, value: float) -> str | None:
-        if self.average in ("macro", "weighted"):
-            table = outputs.table
-            empty = (self.formula(table.of_each_class())[1] == 0) & (table.true > 0)
+        if self.average in ("macro", "weighted") and self.zero_division is None:
+            table, kept = outputs.table, np.zeros(len(outputs.data.classes), bool)
+            kept[self._kept(outputs)] = True
+            empty = (self.formula(table.of_each_class())[1] == 0) & (table.true > 0) & kept
             if never := np.flatnonzero(empty & (table.predicted == 0)).tolist():
-                return f"the model never predicts {listing(outputs.data.classes[c] for c in never)}"
+                names = listing(outputs.data.classes[code] for code in never)
+                return f"the model never predicts {names}{_REMEDY}"
             value = np.nan if empty.any() else value
-        return super()._why_undefined(outputs, value)
+        reason = super()._why_undefined(outputs, value)
+        return reason and reason + _REMEDY * (self.zero_division is None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,8 +170,13 @@ class OrdinalMetric(LabelMetric):
 
     is_ordinal: bool = field(default=True, kw_only=True)
 
+    def statistic(self, outputs: Outputs) -> Statistic:
+        """A grade between two true ones is a near miss, and not a stray."""
+        data = outputs.data.as_written
+        return super().statistic(outputs if data is outputs.data else Outputs(data, outputs.name))
+
     def _on(self, outputs: Outputs) -> Callable[[Table], Any]:
-        places = outputs.data.places_in_order()
+        places = outputs.data.places_in_order(outputs.name)
         return lambda table: self.formula(table, places)
 
 

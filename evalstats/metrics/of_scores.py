@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,7 @@ class RankMetric(Metric):
             scale: Any = (1 - 1 / design.n) ** 0.5
             if metric.source == "delong" and support > 1:
                 scale, strata = _class_scale(ranking, is_positive), is_positive
+            part.swings = metric._swings(scores, is_positive, design.mass, 1.0)
             found[metric.name] = metric._statistic(outputs, part, support, scale, strata)
         return found
 
@@ -53,7 +55,23 @@ class RankMetric(Metric):
         part = self.formula(ranking)
         if self.source == "jackknife":
             part.influence *= outputs.design.jackknife_factor(is_positive)
+        if (fall := part.fall) is not None and (weights := outputs.design.weights) is not None:
+            heaviest = float(weights[~is_positive].max())
+            part.fall = lambda negatives: fall(heaviest * negatives)
         return part
+
+    def _swings(
+        self, scores: Floats, is_positive: Flags, mass: Floats | None, weight: float
+    ) -> Any:
+        """Few comparisons need them, so the rows are ranked again rather than their ranks kept."""
+
+        @cache
+        def swings() -> Any:
+            again = self.formula(rank(scores, is_positive, mass)).swings
+            assert again is not None
+            return weight * np.array(again())
+
+        return swings
 
     def _statistic(
         self, outputs: Outputs, part: Ranked, support: float, scale: Any, strata: Flags | None
@@ -64,7 +82,9 @@ class RankMetric(Metric):
                 f"{capitalised(self.label)} has no interval or test: a class has only one "
                 f"{'cluster' if design.n_groups else 'row'}, so its variance cannot be estimated."
             )
-            return Statistic(design, part.value, self.bounds, problem)
+            lone = Statistic(design, part.value, self.bounds, problem)
+            lone.source = self.source
+            return lone
         statistic = Influence(
             design,
             part.value,
@@ -76,6 +96,7 @@ class RankMetric(Metric):
             source=self.source,
         )
         statistic.optimism, statistic.is_average = part.optimism, self.is_averaged
+        statistic.swings, statistic.fall = part.swings, part.fall
         return statistic
 
 
@@ -89,6 +110,8 @@ def _one_against_rest(
     metrics: Sequence[RankMetric], outputs: Outputs, scores: Floats, present: Ints
 ) -> dict[str, Statistic]:
     data, design = outputs.data, outputs.design
+    columns = [i for i, code in enumerate(present) if data.classes[code] not in metrics[0].excluded]
+    present = present[columns]
     sizes = np.bincount(data.truth, design.mass)[present]
     weighted = metrics[0].average == "weighted"
     weights = sizes / sizes.sum() if weighted else np.full(len(present), 1 / len(present))
@@ -96,7 +119,7 @@ def _one_against_rest(
     influences, units = np.zeros((len(metrics), len(data.truth))), np.empty(len(present))
     for column, code in enumerate(track(present, "Ranking classes")):
         is_positive = data.truth == code
-        ranking = rank(scores[:, column], is_positive, design.mass)
+        ranking = rank(scores[:, columns[column]], is_positive, design.mass)
         units[column] = min(design.n_units(is_positive), design.n_units(~is_positive))
         for i, metric in enumerate(metrics):
             part = metric._of_class(outputs, ranking, is_positive)
@@ -110,8 +133,15 @@ def _one_against_rest(
         value = min(float(np.sum(weights * values[i])), 1.0)
         if weighted:
             # The weights are estimated too.
-            influences[i] += (values[i] - value)[np.searchsorted(present, data.truth)] / sizes.sum()
+            by_class = np.bincount(present, values[i] - value, len(data.classes))
+            influences[i] += by_class[data.truth] / sizes.sum()
         part = Ranked(value, influences[i], float(np.sum(weights * optimism[i])))
+        # The class in which one row counts for most stands for them all.
+        rarest = int(np.argmax(weights / units))
+        is_positive = data.truth == present[rarest]
+        part.swings = metric._swings(
+            scores[:, columns[rarest]], is_positive, design.mass, weights[rarest]
+        )
         scale = 1.0 if metric.source == "delong" else (1 - 1 / design.n) ** 0.5
         found[metric.name] = metric._statistic(outputs, part, support, scale, None)
     return found

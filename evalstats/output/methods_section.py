@@ -14,6 +14,7 @@ from evalstats.output.describe.planning import rule_phrase
 from evalstats.output.describe.predictions import threshold_phrase
 from evalstats.output.describe.saved_scores import design_phrase
 from evalstats.output.describe.verdicts import is_adjusted, on_primary
+from evalstats.output.kinds import is_comparison
 from evalstats.output.references import REFERENCES, Reference
 from evalstats.support.version import __version__
 from evalstats.support.words import counted, listing, percent
@@ -21,6 +22,7 @@ from evalstats.support.words import counted, listing, percent
 if TYPE_CHECKING:
     from evalstats.results.base import Result
     from evalstats.results.base_comparison import BaseComparison
+    from evalstats.results.breakdown import Breakdown
     from evalstats.results.comparison import Comparison
     from evalstats.results.estimates import Estimate, TestResult
     from evalstats.results.evaluation import Evaluation
@@ -94,14 +96,22 @@ def _level(confidence_level: float, alternative: str) -> str:
 
 def _unit(section: MethodsSection, results: Sequence[Estimate]) -> None:
     n, n_groups = results[0].n, results[0].n_groups
-    if not n_groups:
-        section.say(f"The unit of analysis was the test example (n = {n:,}), taken as independent.")
-        return
-    ways = dict.fromkeys(filter(None, (each._method.with_clusters for each in results)))
-    section.say(
-        f"The unit of analysis was the cluster ({n:,} test examples in {n_groups:,} clusters); all "
-        f"intervals and tests allow for it, through {section.cite(' and '.join(ways))}."
+    ways = dict.fromkeys(
+        each._method.with_clusters
+        for each in results
+        if ", clustered" in each.method or ", weighted" in each.method
     )
+    unit = (
+        f"the cluster ({n:,} test examples in {n_groups:,} clusters)"
+        if n_groups
+        else f"the test example (n = {n:,}), taken as independent"
+    )
+    section.say(f"The unit of analysis was {unit}.")
+    if ways:
+        what = "clusters" if n_groups else "sampling weights"
+        section.say(
+            f"Intervals and tests allow for the {what} through {section.cite('; or '.join(ways))}."
+        )
 
 
 def intervals(section: MethodsSection, estimates: Sequence[Estimate]) -> None:
@@ -144,6 +154,8 @@ def evaluation(result: Evaluation, section: MethodsSection) -> None:
     if tests := result.reported_tests:
         _own_test(section, tests["majority" if result._stated_nir is None else "nir"])
     resampling(section, result.values())
+    if result.by is not None:
+        _parts(result.by, section)
 
 
 def comparison(result: Comparison, section: MethodsSection) -> None:
@@ -151,6 +163,39 @@ def comparison(result: Comparison, section: MethodsSection) -> None:
     _on_test_set(section, result, list(result.models.values()), everything)
     _differences(section, result)
     resampling(section, everything)
+    if result.by is not None:
+        _parts(result.by, section)
+
+
+def breakdown(by: Breakdown, section: MethodsSection) -> None:
+    everything = [e for part in by.values() for model in part._evaluations for e in model.values()]
+    section.say(
+        f"The unit of analysis was the {'cluster' if by.mean.n_groups else 'test example'} (n = "
+        f"{by.mean.n:,})."
+    )
+    intervals(section, everything)
+    if is_comparison(by.mean):
+        section.by_metric(
+            "Differences in each part were tested by",
+            [t for part in by.values() for t in part.differences],
+        )
+    _parts(by, section)
+
+
+def _parts(by: Breakdown, section: MethodsSection) -> None:
+    means = [each for model in by.mean._evaluations for each in model.values()]
+    section.by_metric(f"The mean weighed {len(by):,} parts equally; its intervals used", means)
+    if is_comparison(by.mean):
+        section.by_metric("Differences in that mean were tested by", by.mean.differences)
+        if by.mean.adjust != "none":
+            adjustment = section.cite(ADJUSTMENTS[by.mean.adjust].sentence)
+            section.say(f"The parts' p-values were adjusted together by {adjustment}.")
+    elif len({part.primary for part in by.values()}) == 1:
+        section.by_metric("Any gap between the parts was tested by", [by.any_gap()])
+        section.say(
+            "The worst part's interval has Bonferroni's adjustment on the side that picking it "
+            "flatters."
+        )
 
 
 def _on_test_set(
@@ -159,7 +204,23 @@ def _on_test_set(
     models: Sequence[Evaluation],
     everything: Sequence[Estimate],
 ) -> None:
-    _unit(section, everything)
+    data = result._data
+    if data.folds is not None:
+        section.say(
+            f"The unit of analysis was the fold ({len(data.folds.names):,}, of "
+            f"{data.n_splits}-fold cross-validation)."
+        )
+    else:
+        _unit(section, everything)
+    if result.effective_n:
+        section.say(f"Sampling weights gave an effective sample size of {result.effective_n:,.0f}.")
+    if runs := sorted({each.n_runs for each in everything if each.n_runs}):
+        section.say(
+            f"Estimates are means over {listing(runs)} {'paired ' * data.paired_runs}runs, taken "
+            "as a random sample."
+        )
+    if result.n_ignored:
+        section.say(f"We ignored {counted(result.n_ignored, 'example')} marked as such.")
     if result.n_dropped:
         section.say(f"We left out {counted(result.n_dropped, 'example')} with a missing value.")
     if result.pos_label is not None:
@@ -189,6 +250,13 @@ def _differences(section: MethodsSection, result: BaseComparison) -> None:
         section.say(
             f"P-values for the {len(pairs):,} pairs {adjusted}; the intervals are not simultaneous."
         )
+        source = section.cite("{hsu1984}")
+        section.say(
+            "A model was ruled out as the best by any verdict against it, or by a one-sided test "
+            f"against the leader, adjusted for its rivals ({source})."
+        )
+    if changed := sum(bool(each.published_verdict) for each in result.differences):
+        section.say(f"The published methods alone would change {counted(changed, 'verdict')}.")
     if pairs[0].margin is not None:
         section.say(
             f"With a margin of {pairs[0].margin:g}, non-inferiority required the "

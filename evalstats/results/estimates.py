@@ -26,6 +26,7 @@ class Estimate(Result):
 
     _from_inference: ClassVar[tuple[str, ...]] = (
         *("estimate", "low", "high", "notes", "standard_error", "design_effect", "n_resamples"),
+        "share_from_runs",
     )
 
     metric: str
@@ -46,6 +47,11 @@ class Estimate(Result):
     pos_label: Label | None = None
     n_resamples: int | None = None
     seed: int | None = None
+    #: With `Runs`: their number, and the share of the variance that more of them would shrink.
+    n_runs: int | None = None
+    share_from_runs: float | None = None
+    #: The model or part that was picked as the best or the worst.
+    picked: str | None = None
     _method: Description = field(default=Description(""), compare=False)
 
     @classmethod
@@ -80,7 +86,7 @@ class TestResult(Estimate):
         *("statistic", "pvalue", "pvalue_is_bound", "df", "discordant"),
     )
 
-    #: "difference", "nir", "majority", "error_symmetry" or "omnibus".
+    #: "difference", "nir", "majority", "error_symmetry", "omnibus", "gap" or "any_gap".
     question: str = "difference"
     statistic: float
     pvalue: float
@@ -96,6 +102,9 @@ class TestResult(Estimate):
     verdict: str | None = None
     margin: float | None = None
     nir: float | None = None
+    #: Set where the published method would give another verdict.
+    published_verdict: str | None = None
+    published_pvalue: float | None = None
 
     @property
     def significant(self) -> bool:
@@ -111,5 +120,5 @@ def context(data: Predictions, metric: Metric) -> dict[str, Any]:
         "label": metric.label,
         "n": data.n,
         "n_groups": data.design.n_groups,
-        "pos_label": data.pos_label if metric.needs_positive else None,
+        "pos_label": data.pos_label if metric.needs_positive and not data.lacks_classes else None,
     }

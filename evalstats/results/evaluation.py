@@ -1,9 +1,9 @@
 """One model on one test set."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
 from evalstats.methods.curves import MOST_POINTS, curve_points
 from evalstats.methods.per_class import per_class_intervals
-from evalstats.metrics.catalog import METRICS
+from evalstats.metrics.chance import below_chance
 from evalstats.metrics.definition import Metric, Outputs
 from evalstats.metrics.lookup import match_name
 from evalstats.output import methods_section
@@ -22,16 +22,21 @@ from evalstats.results import rows
 from evalstats.results.base import Named, Result
 from evalstats.results.estimates import Estimate, TestResult
 from evalstats.results.guessing import all_tests
+from evalstats.results.labels import per_label
 from evalstats.support.arrays import Label
-from evalstats.support.errors import InputError, UnknownName
+from evalstats.support.errors import InputError, UnknownName, check_choice
 from evalstats.support.version import __version__
 from evalstats.support.words import listing
+
+if TYPE_CHECKING:
+    from evalstats.results.breakdown import Breakdown
 
 
 class OnTestSet:
     """The facts of the test set that a result rests on."""
 
     _data: Predictions
+    by: "Breakdown | None"
 
     @property
     def _evaluations(self) -> "list[Evaluation]":
@@ -45,7 +50,7 @@ class OnTestSet:
     def class_sizes(self) -> dict[Label, int]:
         """The rows of each class in the truth; empty if only right or wrong is known."""
         sizes = zip(self._data.classes, self._data.class_sizes.tolist(), strict=True)
-        return {} if self._data.correct_only else {label: int(size) for label, size in sizes}
+        return {} if self._data.lacks_classes else {label: int(size) for label, size in sizes}
 
     @property
     def pos_label(self) -> Label | None:
@@ -53,12 +58,21 @@ class OnTestSet:
         has_sides = len(data.classes) <= 2 or (
             len(data.true_classes) <= 2 and any(m.scores is not None for m in data.models.values())
         )
-        return data.pos_label if has_sides and not data.correct_only else None
+        return data.pos_label if has_sides and not data.lacks_classes else None
 
     @property
     def n_groups(self) -> int | None:
         """The number of clusters, if `groups` was given."""
         return self._data.design.n_groups
+
+    @property
+    def effective_n(self) -> float | None:
+        """With `sample_weight`, the number of equally weighted rows that would be as precise."""
+        return self._data.design.effective_n
+
+    @property
+    def n_ignored(self) -> int:
+        return self._data.n_ignored
 
     @property
     def n_dropped(self) -> int:
@@ -89,6 +103,9 @@ class OnTestSet:
             "n_groups": self.n_groups,
             "n_dropped": self.n_dropped,
             "skipped": self.skipped,
+            "n_ignored": self.n_ignored,
+            "effective_n": self.effective_n,
+            "by": self.by,
         }
 
 
@@ -104,6 +121,9 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
     #: Set when the labels were made from scores.
     threshold: float | None
     notes: tuple[str, ...]
+    #: With `by=`, the results for each part.
+    by: "Breakdown | None" = None
+    _methods: Mapping[str, Sequence[str]] = field(compare=False)
     _data: Predictions = field(compare=False)
     _outputs: Outputs = field(compare=False)
     _options: Options = field(compare=False)
@@ -132,7 +152,7 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
     @cached_property
     def tests(self) -> Mapping[str, TestResult]:
         """ "nir", "majority" and, for two classes, "error_symmetry". They need labels."""
-        if self._outputs.model.labels is None:
+        if self._outputs.model.labels is None or not self._is_one_run:
             return Named({}, "test")
         cells = self._outputs.table.cells
         return Named(all_tests(self._data, cells, self._options, self._stated_nir), "test")
@@ -146,21 +166,24 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
     @cached_property
     def below_chance(self) -> tuple[str, ...]:
         """Which of its "labels" and its "scores" do worse than guessing."""
-        found, data = [], self._data
-        if self.has_labels:
-            table = self._outputs.table
-            at_random = table.n / np.count_nonzero(table.true)
-            by_accuracy = self._metrics[self.primary].from_correct and at_random < table.n
-            if table.agreement_beyond_chance < 0 or (by_accuracy and table.n_correct < at_random):
-                found.append("labels")
-        if self.has_scores:
-            auc = replace(
-                METRICS["auc"], average="macro" if len(data.true_classes) > 2 else "binary"
-            )
-            known = self._metrics.get(auc.name) is not None and self._metrics[auc.name].uses_scores
-            value = self[auc].estimate if known else self._outputs.statistics([auc])[auc.name].value
-            found += ["scores"] * (value < 0.5)
-        return tuple(found)
+        values = {name: each.estimate for name, each in self.metrics.items()}
+        return below_chance(self._outputs, list(self._metrics.values()), values)
+
+    @property
+    def _is_one_run(self) -> bool:
+        return not self._outputs.model.runs and self._data.folds is None
+
+    @property
+    def per_run(self) -> pd.DataFrame:
+        """With `Runs`, each run's value of each metric."""
+        if not self._outputs.runs:
+            raise InputError(f"{self.name!r} has no runs; pass its predictions as Runs([...]).")
+        runs = {
+            name: run.statistics(list(self._metrics.values()))
+            for name, run in self._outputs.runs.items()
+        }
+        values = [{key: each.value for key, each in run.items()} for run in runs.values()]
+        return pd.DataFrame(values, pd.Index(runs, name="run"))
 
     @property
     def confidence_level(self) -> float:
@@ -173,18 +196,23 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
     @property
     def has_labels(self) -> bool:
         """Whether the predicted classes are known, as the confusion table needs."""
-        return self._outputs.model.labels is not None and not self._data.correct_only
+        return (
+            self._outputs.model.labels is not None
+            and self._is_one_run
+            and not self._data.lacks_classes
+        )
 
     @property
     def has_scores(self) -> bool:
-        return self._data.models[self.name].scores is not None
+        return self._outputs.model.scores is not None and self._is_one_run
 
     @property
     def confusion(self) -> pd.DataFrame:
         """Counts, with a row for each true class and a column for each predicted class."""
         cells, classes = self._cells_as_written()
-        table = np.zeros((cells.n_classes, cells.n_classes), np.int64)
-        table[cells.truth, cells.output] = cells.mass
+        counts = self._counts(cells)
+        table = np.zeros((cells.n_classes, cells.n_classes), counts.dtype)
+        table[cells.truth, cells.output] = counts
         truth, predicted = (classes.rename(n) for n in ("truth", "predicted"))
         return pd.DataFrame(table, truth, predicted)
 
@@ -196,7 +224,7 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
             {
                 "truth": classes.take(cells.truth),
                 "predicted": classes.take(cells.output),
-                "count": cells.mass.astype(np.int64),
+                "count": self._counts(cells),
             }
         )
 
@@ -207,11 +235,16 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
 
     @cached_property
     def _per_class(self) -> pd.DataFrame:
+        if self._data.by_label:
+            return per_label(self._outputs, list(self._metrics.values()), self._options)
         self._require_labels()
         table, tail = self._outputs.table, self._options.towards("two-sided").tail
+        predicted = np.bincount(
+            self._data.labels_of(self.name), self._data.design.counts, len(table.cells.class_sizes)
+        )
         sizes = {
-            "n": table.true[0].astype(np.int64),
-            "n_predicted": table.predicted[0].astype(np.int64),
+            "n": self._data.class_sizes.astype(np.int64),
+            "n_predicted": predicted.astype(np.int64),
         }
         columns = sizes | per_class_intervals(table, tail)
         return pd.DataFrame(columns, pd.Index(self._data.classes, name="class"))
@@ -233,19 +266,37 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
         )
 
     def _curve(self, rates: tuple[str, str], label: Any, max_points: int) -> pd.DataFrame:
-        scores, code = self._data.scores_for_class(self.name, label)
-        return pd.DataFrame(
-            curve_points(self._data, scores, code, rates, self._options, max_points)
-        )
+        self._require_one_run()
+        data = self._data
+        if data.by_label:
+            check_choice(label, data.by_label, "label")
+            data, label = data.by_label[label], None
+        scores, code = data.scores_for_class(self.name, label)
+        return pd.DataFrame(curve_points(data, scores, code, rates, self._options, max_points))
 
     def mistakes(self, top: int | None = None) -> pd.DataFrame:
         """The rows that the model gets wrong; if it has scores, the most confident first."""
+        self._require_one_run()
         return rows.mistakes(self._data.as_written, self.name).iloc[:top]
 
+    def _counts(self, cells: Cells) -> Any:
+        """Weights are scaled to add up to the number of rows."""
+        design = cells.design
+        return (
+            cells.mass.astype(np.int64)
+            if design.weights is None
+            else cells.mass * design.n / design.total_mass
+        )
+
+    def _require_one_run(self) -> None:
+        if not self._is_one_run or self._data.averaged:
+            raise InputError("That is for one run on one test set; evaluate a single run or part.")
+
     def _require_labels(self) -> None:
+        self._require_one_run()
+        if self._data.lacks_classes:
+            raise InputError("Only each row's outcome is known here, not its classes.")
         self._data.labels_of(self.name)
-        if self._data.correct_only:
-            raise InputError("Only right or wrong is known for each row, not its classes.")
 
     def _cells_as_written(self) -> tuple[Cells, pd.Index]:
         self._require_labels()
@@ -263,6 +314,8 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
             fields["confusion"] = self.confusion_cells.to_dict("records")
             if len(self._data.classes) > 2:
                 fields["per_class"] = self._per_class.reset_index().to_dict("records")
+        if self._data.by_label:
+            fields["per_class"] = self._per_class.reset_index().to_dict("records")
         return fields
 
     def _fields(self) -> dict[str, Any]:
@@ -275,8 +328,11 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
         }
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each metric."""
-        return pd.DataFrame(
+        """A row for each metric, and with `by=` for each part too."""
+        frame = pd.DataFrame(
             [vars(each) | {"model": self.name} for each in self.metrics.values()],
             columns=["model", "metric", "estimate", "low", "high", "confidence_level", "method"],
+        )
+        return (
+            frame if self.by is None else pd.concat([frame, self.by.to_frame()], ignore_index=True)
         )

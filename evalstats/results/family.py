@@ -1,6 +1,6 @@
 """The differences on one metric, adjusted together."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -29,11 +29,29 @@ class Family:
     best: tuple[str, ...] = ()
     #: The same pairs tested on both sides, if these tests are one-sided.
     two_sided: "Family | None" = None
+    #: The p-values of the same tests in the other parts, which are adjusted with these.
+    elsewhere: Sequence[float] = ()
+    #: The same pairs by the published method, if these tests are not that.
+    published: "Family | None" = None
+
+    @property
+    def n_tests(self) -> int:
+        return len(self.inferences) + len(self.elsewhere)
 
     @cached_property
     def adjusted(self) -> dict[Pair, float]:
-        pvalues = adjust_pvalues([each.pvalue for each in self.inferences.values()], self.adjust)
+        own = [each.pvalue for each in self.inferences.values()]
+        pvalues = adjust_pvalues([*own, *self.elsewhere], self.adjust)[: len(own)]
         return dict(zip(self.inferences, pvalues.tolist(), strict=True))
+
+    def verdict(self, pair: Pair) -> str | None:
+        return judge(
+            self.inferences[pair],
+            self.adjusted[pair],
+            self.options.alpha,
+            self.direction,
+            self.margin,
+        )
 
     def holds(self, a: str, b: str) -> bool:
         return (a, b) in self.inferences or (b, a) in self.inferences
@@ -45,6 +63,12 @@ class Family:
             inference, options = inference.swapped(), options.towards(MIRRORED[options.alternative])
         if inference.pvalue < options.alpha <= adjusted:
             inference = inference.noting(_ADJUSTED_AWAY)
+        verdict = judge(inference, adjusted, options.alpha, self.direction, self.margin)
+        published: dict[str, Any] = {}
+        if self.published is not None and self.published.verdict(pair) != self.verdict(pair):
+            other = self.published.result(a, b)
+            published = {"published_verdict": other.verdict, "published_pvalue": other.pvalue}
+            inference = inference.noting(*self._on_published(pair))
         return TestResult.of(
             inference,
             options,
@@ -52,17 +76,33 @@ class Family:
             a=a,
             b=b,
             adjusted_pvalue=adjusted,
-            verdict=judge(inference, adjusted, options.alpha, self.direction, self.margin),
+            verdict=verdict,
             margin=self.margin,
+            **published,
+        )
+
+    def _on_published(self, pair: Pair) -> tuple[str, ...]:
+        if self.published is None or self.published.verdict(pair) == self.verdict(pair):
+            return ()
+        other = self.published.inferences[pair]
+        return (
+            f"The published method ({other.method.name}, p {'<' if other.pvalue_is_bound else '='} "
+            f"{other.pvalue:.3g}) would give another verdict: {pair[0]} is "
+            f"{self.published.verdict(pair)}.",
         )
 
     def noted_pairs(self) -> Iterator[tuple[Pair, tuple[str, ...]]]:
         """The pairs that have notes, without the cost of a result for every pair."""
         for pair, inference in self.inferences.items():
             is_adjusted_away = inference.pvalue < self.options.alpha <= self.adjusted[pair]
+            notes = (
+                *inference.notes,
+                *(_ADJUSTED_AWAY,) * is_adjusted_away,
+                *self._on_published(pair),
+            )
             # Each model's own notes already say why a metric is undefined.
-            if inference.method is not UNDEFINED and (inference.notes or is_adjusted_away):
-                yield pair, (*inference.notes, *(_ADJUSTED_AWAY,) * is_adjusted_away)
+            if inference.method is not UNDEFINED and notes:
+                yield pair, notes
 
     def beaten(self) -> set[str]:
         """The models that another is significantly better than, after adjustment."""

@@ -40,7 +40,7 @@ def all_tests(
     data: Predictions, cells: Cells, options: Options, nir: float | None
 ) -> dict[str, TestResult]:
     above = options.towards("greater")
-    if data.correct_only:
+    if data.lacks_classes:
         # Without the classes, only a stated rate can stand for guessing.
         return {} if nir is None else {"nir": nir_result(data, cells, above, nir)}
     tests = {

@@ -15,7 +15,7 @@ def disagreements(data: Predictions, a: str, b: str) -> pd.DataFrame:
     truth = data.truth[rows]
     winner = np.select([first[rows] == truth, second[rows] == truth], [0, 1], 2)
     columns = {}
-    if not data.correct_only:
+    if not data.lacks_classes:
         codes = {"truth": truth, f"pred_{a}": first[rows], f"pred_{b}": second[rows]}
         columns = {name: _labels(data, each) for name, each in codes.items()}
     columns["right"] = np.array([a, b, None], object)[winner]
@@ -26,12 +26,12 @@ def mistakes(data: Predictions, name: str) -> pd.DataFrame:
     predicted, scores = data.labels_of(name), data.models[name].scores
     rows = np.flatnonzero(predicted != data.truth)
     columns = {}
-    if not data.correct_only:
+    if not data.lacks_classes:
         columns = {
             "truth": _labels(data, data.truth[rows]),
             "predicted": _labels(data, predicted[rows]),
         }
-    if scores is None:
+    if scores is None or data.lacks_classes:
         return _frame(data, rows, columns)
     if scores.ndim == 2:
         present = np.flatnonzero(data.class_sizes)

@@ -10,7 +10,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # fmt: off
 SHARED = {
-    "y_true": ("array-like", "The true class of each row."),
+    "y_true": ("array-like", "The true class of each row; for multilabel, a matrix of 0 and 1."),
     "y_pred": ("array-like", "The predicted class of each row."),
     "y_score": ("array-like", "Higher means positive. For many classes, a column for each."),
     "score_type": ('{"logits", "independent", "confidence"}, optional',
@@ -27,9 +27,9 @@ SHARED = {
     "average": ('{"binary", "macro", "micro", "weighted"}, optional',
         "How to average a metric of one class. By default macro for over two true classes."),
     "beta": ("float, optional", "For the metric fbeta; 2 favours recall."),
-    "method": ("dict, optional",
-        'By metric, another method, such as {"auc": "delong"}; a pair sets the interval\'s and the '
-        "difference's."),
+    "method": ('"published" or dict, optional',
+        'Only methods found in the literature; or by metric, such as {"auc": "delong"}, where a '
+        "list sets the interval's, the difference's and the overall test's."),
     "nir": ("float, optional", "A known rate to test against, in place of the largest class's."),
     "confidence_level": ("float, default 0.95", "Of the intervals; tests are at 1 minus this."),
     "alternative": ('{"two-sided", "greater", "less"}', "The side that is tested and bounded."),
@@ -40,6 +40,16 @@ SHARED = {
     "counts": ("array-like, optional", "How many times each row occurred."),
     "drop_missing": ("bool, default False",
         "Drop, for all models, the rows with a missing value, in place of refusing them."),
+    "sample_weight": ("array-like, optional",
+        "Each row's sampling weight, for a test set that was oversampled. Their scale is free."),
+    "by": ("array-like, dict or DataFrame, optional",
+        "Each row's subgroup or task; several columns make intersections. Adds `result.by`."),
+    "folds": ("array-like, optional", "For out-of-fold predictions, each row's fold."),
+    "repeats": ("array-like, optional", "For repeated cross-validation, each row's repeat."),
+    "ignore": ("label or list, optional", "Leave out the rows with this truth, such as -100."),
+    "exclude": ("label or list, optional", "Leave this class, such as \"O\", out of averages."),
+    "zero_division": ("{0, 1, nan}, optional",
+        "What a class's 0/0 counts as; NaN leaves the class out. By default there is no value."),
     "baseline": ("str, optional", "Compare each model with this one, in place of all pairs."),
     "adjust": ('str or None, default "holm"',
         'For several pairs: "holm", "bonferroni", "sidak", "holm-sidak", "simes-hochberg", '

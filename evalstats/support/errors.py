@@ -22,13 +22,13 @@ class UnknownName(InputError, KeyError):
     __str__ = Exception.__str__
 
 
-def suggest(wanted: object, known: Iterable[Any]) -> str:
+def suggest(wanted: object, known: Iterable[Any], most: int = 20) -> str:
     """End a message about an unknown name with the nearest known name, or with all of them."""
     by_text = {str(name).casefold(): name for name in known}
     nearest = get_close_matches(str(wanted).casefold(), by_text, n=1)
     if nearest:
         return f"did you mean {by_text[nearest[0]]!r}?"
-    return f"choose from {listing(by_text.values(), most=20)}."
+    return f"choose from {listing(by_text.values(), most=most)}."
 
 
 def check_choice(value: object, choices: Collection[Any], what: str) -> None:

@@ -1,6 +1,6 @@
 """Small pieces of English shared by messages and reports."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Any
 
@@ -31,3 +31,12 @@ def decimal(value: float, digits: int = 3) -> str:
     """Rounded as written in decimal, so that one value reached two ways prints one way."""
     with localcontext(rounding=ROUND_HALF_UP):
         return f"{Decimal(f'{value:.13g}'):z.{digits}f}"
+
+
+def attributed(notes: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
+    """Say each note once, after the names of all that it concerns."""
+    subjects: dict[str, dict[str, None]] = {}
+    for subject, its_notes in notes:
+        for note in its_notes:
+            subjects.setdefault(note, {})[subject] = None
+    return [f"{listing(names, most=4, show=str)}: {note}" for note, names in subjects.items()]

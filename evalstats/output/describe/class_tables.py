@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from evalstats.output.document import Number, Table
 from evalstats.output.numbers import PValues, decimal, interval_name, whole, with_limits
+from evalstats.support.words import capitalised
 
 if TYPE_CHECKING:
     from evalstats.results.evaluation import Evaluation
@@ -49,11 +50,16 @@ def _confusion(model: Evaluation, whose: str) -> Table:
         if row.any() or len(names) == len(model.class_sizes)
     ]
     header = ["Truth", *headings, "Total"]
+    whose += ", weighted" * bool(model.effective_n)
     return Table(f"Confusion table{whose}", header, rows, spanner="Predicted")
 
 
 def per_class_tables(models: Sequence[Evaluation]) -> list[Table]:
-    labelled = [model for model in models if model.has_labels and len(model.class_sizes) > 2]
+    labelled = [
+        model
+        for model in models
+        if (model.has_labels and len(model.class_sizes) > 2) or model._data.by_label
+    ]
     if len(labelled) > _MOST_MODELS_IN_DETAIL:
         return []
     return [_per_class(model, f", {model.name}" if len(models) > 1 else "") for model in labelled]
@@ -61,9 +67,21 @@ def per_class_tables(models: Sequence[Evaluation]) -> list[Table]:
 
 def _per_class(model: Evaluation, whose: str) -> Table:
     frame, title = model.per_class, "Each class against the rest"
+    shown = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
+    clustered = ", on the effective sample size" if model.n_groups or model.effective_n else ""
+    caption = (
+        f"Clopper-Pearson intervals{clustered}; F1's is that of the Jaccard index, transformed."
+    )
+    if model._data.by_label:
+        shown = {
+            name: capitalised(m.title) for name, m in model._metrics.items() if m.is_over_labels
+        }
+        title, caption = "Each label", "Rows are those that have the label."
+    if not shown:
+        return Table(title, [], [])
     if len(frame) > _MOST_CLASSES_LISTED:
-        frame, title = frame.nsmallest(10, "f1"), "The 10 classes with the lowest F1"
-    shown = ("precision", "recall", "f1")
+        key = "f1" if "f1" in shown else next(iter(shown))
+        frame, title = frame.nsmallest(10, key), f"The 10 with the lowest {shown[key]}"
     widest = max((frame[f"{name}_high"] - frame[f"{name}_low"]).median() for name in shown)
     digits = 2 if widest >= 0.1 else 3 if widest >= 0.01 else 4
     rows = [
@@ -74,13 +92,8 @@ def _per_class(model: Evaluation, whose: str) -> Table:
         ]
         for label, row in frame.iterrows()
     ]
-    clustered = ", on the effective sample size" if model.n_groups else ""
-    return Table(
-        f"{title}{whose} [{interval_name(model.confidence_level)}]",
-        ["Class", "Rows", "Precision", "Recall", "F1"],
-        rows,
-        f"Clopper-Pearson intervals{clustered}; F1's is that of the Jaccard index, transformed.",
-    )
+    header = [capitalised(str(frame.index.name)), "Rows", *shown.values()]
+    return Table(f"{title}{whose} [{interval_name(model.confidence_level)}]", header, rows, caption)
 
 
 def guessing_tables(models: Sequence[Evaluation], p: PValues) -> list[Table]:

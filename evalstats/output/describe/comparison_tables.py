@@ -55,7 +55,7 @@ def all_estimates(result: BaseComparison) -> list[Estimate]:
 
 
 def adjustment_line(result: BaseComparison) -> str:
-    if len(on_primary(result)) < 2:
+    if result._families[result.primary].n_tests < 2:
         return ""
     pvalues = "P-values are not adjusted."
     if is_adjusted(result):
@@ -82,7 +82,7 @@ def estimates_table(result: BaseComparison, title: str, caption: str) -> Table:
     for metric, by_model in result.estimates.items():
         digits, best = digits_for(by_model.values()), result.best_on(metric)
         labels.append(capitalised(next(iter(by_model.values())).label))
-        columns.append([_cell(by_model.get(name), digits, name in best) for name in models])
+        columns.append([estimate_cell(by_model.get(name), digits, name in best) for name in models])
     if len(models) > 1:
         adjusted = f", {ADJUSTMENTS[result.adjust].name}-adjusted" if is_adjusted(result) else ""
         caption += f" Bold: not shown to be worse than the best (paired tests{adjusted})."
@@ -92,7 +92,7 @@ def estimates_table(result: BaseComparison, title: str, caption: str) -> Table:
     return Table(title, ["Model", *labels], list(zip(models, *columns, strict=True)), caption)
 
 
-def _cell(estimate: Estimate | None, digits: int, is_best: bool) -> Number:
+def estimate_cell(estimate: Estimate | None, digits: int, is_best: bool) -> Number:
     if estimate is None:
         return Number("n/a")
     text = cell(estimate, 2 if estimate.method == MEAN_RANK.name else digits)
@@ -105,7 +105,10 @@ def difference_tables(result: BaseComparison, p: PValues) -> list[Table]:
         return []
     if len(pairs) == 1:
         title = f"Differences, {pairs[0].a} minus {pairs[0].b}"
-        rows = [[capitalised(each.label), *_outcome(each, p, False)] for each in result.differences]
+        rows = [
+            [capitalised(each.label), *outcome(each, p, is_adjusted(result))]
+            for each in result.differences
+        ]
         return [_table(result, title, "Metric", rows, result.differences, "")]
     by_metric = defaultdict(list)
     for each in result.differences:
@@ -121,15 +124,16 @@ def difference_tables(result: BaseComparison, p: PValues) -> list[Table]:
     tables = []
     for tests in families:
         digits = digits_for(tests)
-        rows = [[f"{t.a} - {t.b}", *_outcome(t, p, is_adjusted(result), digits)] for t in tests]
+        rows = [[f"{t.a} - {t.b}", *outcome(t, p, is_adjusted(result), digits)] for t in tests]
         title = f"Differences in {tests[0].label}{left_out}"
         tables.append(_table(result, title, "Pair", rows, tests, adjustment_line(result)))
     return tables
 
 
-def _outcome(test: TestResult, p: PValues, adjusted: bool, digits: int | None = None) -> list[str]:
+def outcome(test: TestResult, p: PValues, adjusted: bool, digits: int | None = None) -> list[str]:
     pvalues = [p.of(test), p.of(test, adjusted=True)] if adjusted else [p.of(test)]
-    return [cell(test, digits), *pvalues, test.verdict or ""]
+    published = f" (published: {test.published_verdict})" * bool(test.published_verdict)
+    return [cell(test, digits), *pvalues, (test.verdict or "") + published]
 
 
 def _table(

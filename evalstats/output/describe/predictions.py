@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import isnan
 from typing import TYPE_CHECKING
 
-from evalstats.output.describe import class_tables, comparison_tables, verdicts
+from evalstats.output.describe import class_tables, comparison_tables, parts, verdicts
 from evalstats.output.describe.comparison_tables import by_method, method_list, resampling_line
 from evalstats.output.document import Document, Number, Table
 from evalstats.output.numbers import (
@@ -46,7 +46,7 @@ def evaluation(result: Evaluation, p: PValues) -> Document:
     interval = interval_name(result.confidence_level, estimates[0].alternative)
     header = ["Metric", f"Estimate [{interval}]"]
     rows = [[capitalised(each.label), cell(each)] for each in estimates]
-    if result.n_groups:
+    if any(each.design_effect is not None for each in estimates):
         header.append("Design effect")
         for row, each in zip(rows, estimates, strict=True):
             row.append(_design_effect(each))
@@ -54,7 +54,7 @@ def evaluation(result: Evaluation, p: PValues) -> Document:
     methods = [f"Intervals: {method_list(estimates)}."] if by_method(estimates) else []
     methods += [f"Resampling: {resampling}."] if resampling else []
     table = Table("Estimates", header, rows, " ".join([_size(result) + ".", *methods]))
-    return Document(
+    document = Document(
         f"Evaluation of {result.name}",
         _evaluation_sentences(result, p),
         _facts(result, [result]),
@@ -67,6 +67,7 @@ def evaluation(result: Evaluation, p: PValues) -> Document:
         methods + class_tables.guessing_lines([result]),
         result.notes,
     )
+    return parts.extended(document, result, p)
 
 
 def comparison(result: Comparison, p: PValues) -> Document:
@@ -74,7 +75,7 @@ def comparison(result: Comparison, p: PValues) -> Document:
     estimates = comparison_tables.all_estimates(result)
     caption = f"{_size(result)}. Intervals: {method_list(estimates) or 'none'}."
     title = f"Estimates [{interval_name(result.confidence_level)}]"
-    return Document(
+    document = Document(
         f"Comparison of {verdicts.names(list(result.models))}",
         verdicts.headline(result, p),
         _facts(result, models),
@@ -88,6 +89,7 @@ def comparison(result: Comparison, p: PValues) -> Document:
         comparison_tables.method_lines(result) + class_tables.guessing_lines(models),
         result.notes,
     )
+    return parts.extended(document, result, p)
 
 
 def _brief(result: Estimate, summary: str, table: Table) -> Document:
@@ -111,6 +113,7 @@ def _design_effect(result: Estimate) -> Number:
 def _value_sentence(result: Estimate, *, with_method: bool = False) -> str:
     digits = digits_for([result])
     sentence = f"{capitalised(result.label)} is {decimal(result.estimate, digits)}"
+    sentence += f" for {result.picked}" * bool(result.picked)
     if isnan(result.estimate):
         return sentence
     method = f"; {result.method}" if with_method and not isnan(result.low) else ""
@@ -119,10 +122,13 @@ def _value_sentence(result: Estimate, *, with_method: bool = False) -> str:
 
 def _test_sentence(result: TestResult, p: PValues) -> str:
     digits, label = digits_for([result]), result.label
-    if result.question == "omnibus":
+    if result.question in ("omnibus", "any_gap"):
         claim = "differ" if result.significant else "are not shown to differ"
         statistic = f"{result.method} {decimal(result.statistic, 2)}"
-        return f"The models {claim} in {label} ({statistic}, {p.phrase(result)})."
+        return (
+            f"The {'models' if result.question == 'omnibus' else 'parts'} {claim} in {label} "
+            f"({statistic}, {p.phrase(result)})."
+        )
     if isnan(result.estimate):
         return f"The difference in {label} is undefined."
     value, evidence = decimal(result.estimate, digits), verdicts.evidence(result, digits, p)
@@ -137,6 +143,7 @@ def _test_sentence(result: TestResult, p: PValues) -> str:
     subject = {
         "majority": "Accuracy minus that of always predicting the largest class",
         "error_symmetry": f"The {label}",
+        "gap": f"The {label} in {result.a} minus that in {result.b}",
     }.get(result.question, f"The {label} of {result.a} minus that of {result.b}")
     sentence = f"{subject} is {value}, {side} zero {evidence}."
     if result.adjusted_pvalue is not None and result.adjusted_pvalue > result.pvalue:
@@ -181,6 +188,7 @@ def _evaluation_sentences(result: Evaluation, p: PValues) -> str:
                 if below
                 else []
             ),
+            *verdicts.on_runs(result[result.primary]),
             *result.caveats,
         ]
     )
@@ -199,12 +207,19 @@ def threshold_phrase(models: Sequence[Evaluation]) -> str:
 
 def _size(result: Evaluation | Comparison) -> str:
     clusters = f" in {result.n_groups:,} clusters" if result.n_groups else ""
-    return f"n = {result.n:,}{clusters}"
+    weighted = f", weighted (effective n = {result.effective_n:,.0f})" if result.effective_n else ""
+    return f"n = {result.n:,}{clusters}{weighted}"
 
 
 def _facts(result: Evaluation | Comparison, models: Sequence[Evaluation]) -> list[str]:
     sizes = result.class_sizes
-    line = f"{_size(result)}, each row marked right or wrong."
+    data = result._data
+    line = f"{_size(result)}, " + {
+        "values": "each row with a value.",
+        "matches": "each row with its counts of matches.",
+        "multilabel": f"each row with {len(data.by_label):,} labels.",
+        "mean": f"in {len(data.averaged):,} parts that are weighed equally.",
+    }.get(data.kind, "each row marked right or wrong.")
     if len(sizes) > class_tables.MOST_CLASSES_IN_CONFUSION:
         rows = f"{min(sizes.values()):,} to {counted(max(sizes.values()), 'row')}"
         if len(set(sizes.values())) == 1:
@@ -219,9 +234,15 @@ def _facts(result: Evaluation | Comparison, models: Sequence[Evaluation]) -> lis
     if result.pos_label is not None:
         line += f" Positive class: {result.pos_label!r}."
     facts = [line]
+    if runs := [f"{n} for {m.name}" for m in models if (n := m[m.primary].n_runs)]:
+        facts.append(f"Means over {'paired ' * data.paired_runs}runs: {listing(runs, show=str)}.")
+    if data.folds is not None:
+        facts.append(
+            f"Means over {len(data.folds.names):,} folds of {data.n_splits}-fold cross-validation."
+        )
     if thresholds := threshold_phrase(models):
         facts.append(f"Threshold: {thresholds} (positive at or above it).")
-    if result.n_groups and len(models) > 1:
+    if len(models) > 1 and models[0][result.primary].design_effect is not None:
         effects = [f"{_design_effect(m[result.primary])} for {m.name}" for m in models]
         label = models[0][result.primary].label
         facts.append(f"Design effect on {label}: {listing(effects, show=str)}.")

@@ -8,15 +8,16 @@ from math import inf, isfinite, isnan
 from typing import TYPE_CHECKING
 
 from evalstats.methods.adjust import ADJUSTMENTS
+from evalstats.output.document import Number
 from evalstats.output.kinds import (
     is_over_datasets,
 )
-from evalstats.output.numbers import PValues, decimal, digits_for, interval_phrase
-from evalstats.support.words import capitalised, listing
+from evalstats.output.numbers import PValues, decimal, digits_for, interval_phrase, stated
+from evalstats.support.words import capitalised, counted, listing
 
 if TYPE_CHECKING:
     from evalstats.results.base_comparison import BaseComparison
-    from evalstats.results.estimates import TestResult
+    from evalstats.results.estimates import Estimate, TestResult
 
 _CLAIMS = {
     "better": "{a} is better than {b}",
@@ -44,12 +45,13 @@ def on_primary(result: BaseComparison) -> list[TestResult]:
 
 
 def is_adjusted(result: BaseComparison) -> bool:
-    return result.adjust != "none" and len(on_primary(result)) > 1
+    return result.adjust != "none" and result._families[result.primary].n_tests > 1
 
 
 def headline(result: BaseComparison, p: PValues) -> str:
     tests = on_primary(result)
-    others = [*_below_chance(result), *_other_metrics(result)]
+    others = [*_as_published(tests, p), *_below_chance(result), *_other_metrics(result)]
+    others += on_runs(tests[0] if len(tests) == 1 else None)
     if len(tests) == 1:
         return " ".join([_two_models(result, tests[0], p), *others, *result.caveats])
     adjustment = "unadjusted"
@@ -60,6 +62,29 @@ def headline(result: BaseComparison, p: PValues) -> str:
     if (omnibus := result.omnibus) is not None and not isnan(omnibus.pvalue):
         sentences.append(f"The omnibus test ({omnibus.method}) gives {p.phrase(omnibus)}.")
     return " ".join([*sentences, *result.caveats])
+
+
+def _as_published(tests: Sequence[TestResult], p: PValues) -> list[str]:
+    changed = [test for test in tests if test.published_verdict]
+    if len(tests) > 1 or not changed:
+        return [f"The published method would change {counted(len(changed), 'verdict')}."] * bool(
+            changed
+        )
+    (test,) = changed
+    shown = stated(p.show(test.published_pvalue or 1.0, test.confidence_level))
+    return [
+        f"By the published method, {test.a} would be {_RELATIONS[str(test.published_verdict)]} "
+        f"{test.b} ({shown})."
+    ]
+
+
+def on_runs(estimate: Estimate | None) -> list[str]:
+    if estimate is None or (share := estimate.share_from_runs) is None:
+        return []
+    return [
+        f"The runs account for {share:.0%} of the variance and the test rows for {1 - share:.0%}, "
+        f"so more {'runs' if share > 0.5 else 'rows'} would help most."
+    ]
 
 
 def evidence(test: TestResult, digits: int, p: PValues) -> str:
@@ -116,8 +141,10 @@ def _two_models(result: BaseComparison, test: TestResult, p: PValues) -> str:
     )
     if ranks_differ:
         sentence += " The ranks favour the other model, which wins more often but by less."
+    if is_adjusted(result):
+        sentence += f" Adjusted over the parts, {p.phrase(test, adjusted=True)}."
     if test.verdict == "inconclusive":
-        sentence += still_possible(test, digits)
+        sentence += still_possible(test, digits) * (test.low <= 0 <= test.high)
         if test.margin is not None:
             sentence += f" A loss beyond the margin of {test.margin:g} is not ruled out."
     elif test.verdict in ("equivalent", "non-inferior") and test.significant:
@@ -173,6 +200,12 @@ def _ranking(result: BaseComparison) -> list[str]:
     leader, *contenders = result.best
     top, by_rank = scores[leader], is_over_datasets(result)
     value = decimal(top.estimate, 2 if by_rank else digits_for(scores.values()))
+    picked = getattr(result, "leader", None)
+    if picked is not None and picked.estimate == top.estimate and not isnan(picked.low):
+        value = Number(
+            f"{value}; {interval_phrase(picked, digits_for(scores.values()))}, allowing for its "
+            "being picked"
+        )
     tied = [name for name in contenders if scores[name].estimate == top.estimate]
     opening = f"{names([leader, *tied])} {'lead' if tied else 'leads'} on {top.label} ({value})"
     if (

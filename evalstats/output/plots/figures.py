@@ -17,7 +17,7 @@ from evalstats.output.kinds import (
 )
 from evalstats.output.plots.confusion import MOST_ANNOTATED_CLASSES, plot_confusion
 from evalstats.output.plots.curves import MOST_CLASS_CURVES, plot_precision_recall, plot_roc
-from evalstats.output.plots.forest import plot_differences, plot_estimates
+from evalstats.output.plots.forest import plot_differences, plot_estimates, plot_parts
 from evalstats.output.plots.ranks import plot_ranks
 from evalstats.output.plots.style import Axes, NewFigure
 from evalstats.support.errors import InputError, check_choice
@@ -35,6 +35,7 @@ PLOTS: dict[str, Plot] = {
     "differences": plot_differences,
     "confusion": plot_confusion,
     "ranks": plot_ranks,
+    "parts": plot_parts,
 }
 # No dates or random ids, so that the same result gives the same file.
 _METADATA = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
@@ -64,7 +65,13 @@ def for_report(result: Result) -> Iterator[ReportFigure]:
         yield ReportFigure(caption, svg, wide=width > 6)
 
 
+def _has_parts(result: Result) -> bool:
+    return kind_of(result) == "breakdown" or getattr(result, "by", None) is not None
+
+
 def _main_plot(result: Result) -> str:
+    if _has_parts(result):
+        return "parts"
     if is_over_datasets(result):
         return "ranks"
     if is_comparison(result) or is_evaluation(result):
@@ -93,6 +100,8 @@ def _report_plots(result: Result) -> Iterator[tuple[str, Plot, Result]]:
         yield "Differences between the models.", plot_differences, result
     if is_on_test_set(result) or kind_of(result) == "runs":
         yield "Estimates with their intervals.", plot_estimates, result
+    if _has_parts(result):
+        yield "Each part, and their equally weighted mean.", plot_parts, result
     if not is_on_test_set(result):
         return
     models = result._evaluations

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import isnan
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evalstats.methods.adjust import ADJUSTMENTS
+from evalstats.output.describe.parts import MEAN
 from evalstats.output.describe.verdicts import is_adjusted
 from evalstats.output.kinds import is_comparison, is_evaluation, kind_of
 from evalstats.output.numbers import cell, digits_for, interval_name
@@ -20,6 +21,8 @@ from evalstats.support.words import capitalised
 
 if TYPE_CHECKING:
     from evalstats.results.base_comparison import BaseComparison
+    from evalstats.results.breakdown import Breakdown
+    from evalstats.results.comparison import Comparison
     from evalstats.results.estimates import Estimate, TestResult
     from evalstats.results.evaluation import Evaluation
 
@@ -116,7 +119,9 @@ def plot_differences(
     name = result.metric_name(metric)
     tests: Sequence[TestResult] = [each for each in result.differences if each.metric == name]
     if len(result.estimates[result.primary]) == 2:
-        tests = tests if metric else result.differences
+        # A cost in dollars would squash a share to a dot, so only like scales share the axis.
+        small = [each for each in result.differences if not max(abs(each.low), abs(each.high)) > 2]
+        tests = tests if metric or not any(each is tests[0] for each in small) else small
         rows = [capitalised(each.label) for each in tests]
         subject = f"{wrapped(tests[0].a)} minus {wrapped(tests[0].b)}"
     else:
@@ -141,6 +146,66 @@ def plot_differences(
     key = f"Filled: significant{adjusted}" + (". Grey: margin" if any(margins) else "")
     each = ", each on its own" if is_adjusted(result) else ""
     label = f"{subject} ({interval_name(result.confidence_level, result.alternative)}{each})\n{key}"
+    ax.set_xlabel(label, **literal(label))
+    return ax
+
+
+@documented
+def plot_parts(
+    result: Evaluation | Comparison | Breakdown,
+    *,
+    metric: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A forest plot by subgroup or task, with their mean: estimates, or two models' difference.
+
+    Parameters
+    ----------
+    result : Breakdown, or a result that has `by`
+        Of more than two models, the first candidate is set against the baseline, or else the
+        leader against the runner-up.
+    metric : str, optional
+        By default each part's primary one.
+    {ax}
+
+    Returns
+    -------
+    Axes
+        The matplotlib axes that were drawn on.
+
+    References
+    ----------
+    Lewis and Clarke (2001), Forest plots: trying to see the wood and the trees. BMJ 322, 1479-1480.
+
+    Examples
+    --------
+    >>> import evalstats as es
+    >>> len(plot_parts(es.evaluate(correct=[1, 0, 1, 1], by=list("aabb"))).get_yticks())
+    3
+    """
+    by: Any = result if kind_of(result) == "breakdown" else getattr(result, "by", None)
+    if by is None:
+        raise InputError("This plot needs parts; add by= (--by), or use combine.")
+    parts, mean = {**by, MEAN: by.mean}, by.mean
+    interval = interval_name(mean.confidence_level)
+    if not is_comparison(mean):
+        estimates = [part[metric or part.primary] for part in parts.values()]
+        ax = _forest(ax, list(parts), estimates, None)
+        label, line = f"{capitalised(estimates[-1].label)} and {interval}", estimates[-1].estimate
+    else:
+        a, b = mean.differences[0].a, mean.differences[0].b
+        if mean.baseline is None and len(scores := mean.estimates[mean.primary]) > 2:
+            direction = mean._families[mean.primary].direction
+            a, b = sorted(scores, key=lambda name: -direction * scores[name].estimate)[:2]
+        tests = [part.difference(a, b, metric) for part in parts.values()]
+        ax, line = _forest(ax, list(parts), tests, [each.significant for each in tests], [0.0]), 0.0
+        label = (
+            f"{wrapped(a)} minus {wrapped(b)} in {tests[-1].label} ({interval})\nFilled: "
+            "significant after any adjustment"
+        )
+    if not isnan(line):
+        ax.axvline(line, color=INK, linewidth=0.8)
+    ax.axhline(len(by) - 0.5, color=FAINT, linewidth=0.6)
     ax.set_xlabel(label, **literal(label))
     return ax
 

@@ -1,0 +1,249 @@
+"""From a study of several models to their `Comparison`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil, isnan
+
+from evalstats.analysis import cautions
+from evalstats.analysis.families import build_family
+from evalstats.analysis.study import OVERALL_TESTS, Study
+from evalstats.engine.contrast import Contrast
+from evalstats.inputs.models import pairs_of
+from evalstats.inputs.options import (
+    Options,
+)
+from evalstats.inputs.predictions import Predictions
+from evalstats.methods import guarded
+from evalstats.methods.adjust import resamples_needed
+from evalstats.methods.choosing import PUBLISHED, extreme, infer, method_for
+from evalstats.methods.inference import Inference
+from evalstats.methods.omnibus import max_t, published_test
+from evalstats.results.base import Named
+from evalstats.results.comparison import Comparison
+from evalstats.results.estimates import Estimate, TestResult, context
+from evalstats.results.evaluation import Evaluation
+from evalstats.results.family import Family
+from evalstats.results.gate import Gate
+from evalstats.support.errors import InputError
+from evalstats.support.limits import MAX_RESAMPLES, MAX_TOTAL_RESAMPLES
+from evalstats.support.words import attributed, counted
+
+# With more pairs than this, only the metrics that decide are also tested as published.
+_MOST_PAIRS_CHECKED = 10
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: Options
+    baseline: str | None
+    adjust: str
+    margins: Mapping[str, float | None]
+    #: The metrics that the user named, in `metrics` or in `margin`.
+    named: tuple[str, ...]
+    metrics_are_default: bool
+
+
+def compare_parts(studies: Sequence[Study], settings: Settings) -> list[Comparison]:
+    """Their tests on each metric are adjusted together. One test set is a list of one."""
+    models, options = studies[0].data.models, settings.options
+    n_pairs = len(studies) * max(len(pairs_of(models, settings.baseline)), len(models) - 1)
+    if n_pairs > 1:
+        options = replace(
+            options, most_resamples=resamples_needed(n_pairs, options.alpha, settings.adjust)
+        )
+    _check_workload(studies[0], n_pairs, options)
+    for study in studies:
+        for key, keys in study.methods.items():
+            if settings.margins.get(key) is not None:
+                keys.insert(0, guarded.FOR_A_MARGIN.key)
+    settings = replace(settings, options=options)
+    return [
+        _compared(each, [other for other in studies if other is not each], settings)
+        for each in studies
+    ]
+
+
+def _compared(study: Study, other_parts: Sequence[Study], settings: Settings) -> Comparison:
+    data, options = study.data, settings.options
+    two_sided = options.towards("two-sided")
+    models, omnibus = study.evaluations(two_sided), {}
+    families: dict[str, Family] = {}
+    for key, metric in study.metrics.items():
+        family = build_family(
+            partial(study.test, key),
+            {
+                name: metric.direction * models[name][key].estimate
+                for name in study.models_with(key)
+            },
+            baseline=settings.baseline,
+            options=options,
+            adjust=settings.adjust,
+            direction=metric.direction,
+            context=context(data, metric),
+            margin=settings.margins.get(key),
+            other_parts=[
+                partial(each.test, its)
+                for each in other_parts
+                if (its := _counterpart(key, study, each))
+            ],
+        )
+        decides = not families or key in settings.named
+        if decides or family.n_tests <= _MOST_PAIRS_CHECKED:
+            family = replace(family, published=_as_published(study, key, family))
+        families[key] = family
+        if (decides or metric.from_correct or metric.chance) and (
+            test := _omnibus(study, key, family)
+        ):
+            omnibus[key] = TestResult.of(
+                test, two_sided, **context(data, metric), question="omnibus"
+            )
+    primary = next(iter(families))
+    notes = _on_missing_outputs(study) + _on_margins(study, families)
+    notes += attributed((name, model.notes) for name, model in models.items())
+    notes += cautions.on_pairs(families.values())
+    most = max(each.n_resamples or 0 for f in families.values() for each in f.inferences.values())
+    if most > options.n_resamples:
+        notes.append(
+            f"Differences with very small p-values used up to {most:,} resamples, so that the "
+            "number of resamples cannot block significance after adjustment."
+        )
+    return Comparison(
+        models=Named(models, "model"),
+        baseline=settings.baseline,
+        adjust=settings.adjust,
+        confidence_level=options.confidence_level,
+        alternative=options.alternative,
+        omnibus=omnibus.get(primary),
+        omnibus_tests=Named(omnibus, "omnibus test for"),
+        leader=None if other_parts or len(models) < 3 else _leader(study, primary, two_sided),
+        notes=tuple(notes),
+        _families=families,
+        _gate=_gate(data, models, settings.named, settings.metrics_are_default),
+        _data=data,
+        _settings=settings,
+    )
+
+
+def _counterpart(key: str, study: Study, other: Study) -> str | None:
+    """The primary metrics are one family, even where they differ."""
+    if key == next(iter(study.metrics)):
+        return next(iter(other.metrics))
+    return (
+        key if key in other.metrics and other.models_with(key) == study.models_with(key) else None
+    )
+
+
+def _as_published(study: Study, key: str, family: Family) -> Family | None:
+    """Resampling is spared where it could not change the verdict."""
+    doubtful = [
+        pair
+        for pair, each in family.inferences.items()
+        if not each.method.is_published
+        and not (
+            each.n_resamples
+            and family.margin is None
+            and (each.pvalue_is_bound or each.pvalue >= 0.5)
+        )
+    ]
+    if not (doubtful and family.direction):
+        return None
+    jobs = [(study.difference(pair, key), [PUBLISHED]) for pair in doubtful]
+    found = zip(doubtful, infer(jobs, family.options), strict=True)
+    tested = {pair: each for pair, each in found if not isnan(each.pvalue)}
+    return replace(family, inferences={**family.inferences, **tested})
+
+
+def _omnibus(study: Study, key: str, family: Family) -> Inference | None:
+    names = study.models_with(key)
+    if len(names) < len(study.data.models) or study.data.folds is not None:
+        return None
+    statistics = [study.statistics[name][key] for name in names]
+    by_name = {PUBLISHED, "delong", *OVERALL_TESTS} & set(study.methods[key])
+    if by_name and (test := published_test(statistics)):
+        return test
+    place = {name: i for i, name in enumerate(names)}
+    pairs = (family.two_sided or family).inferences.items()
+    return max_t(
+        statistics, {(place[a], place[b]): each for (a, b), each in pairs}, family.options.seed
+    )
+
+
+def _leader(study: Study, key: str, options: Options) -> Estimate:
+    names, metric = study.models_with(key), study.metrics[key]
+    jobs = [(Contrast.of(study.statistics[name][key]), study.methods[key]) for name in names]
+    picked, inference = extreme(jobs, metric.direction, options)
+    return Estimate.of(inference, options, **context(study.data, metric), picked=names[picked])
+
+
+def _on_margins(study: Study, families: Mapping[str, Family]) -> list[str]:
+    """Where a margin is too small to be met on so few rows, how many it would take."""
+    notes = []
+    for key, family in families.items():
+        pair = next(iter(family.inferences), None)
+        if family.margin is None or pair is None:
+            continue
+        contrast, design = study.difference(pair, key), study.data.design
+        if (
+            isnan(contrast.value)
+            or method_for(contrast, study.methods[key]) is not guarded.FOR_A_MARGIN
+        ):
+            continue
+        least = guarded.margin_reach(
+            0.0, guarded.whole_step(contrast.statistics[0], contrast), family.options.tail, None
+        )
+        if least >= family.margin:
+            needed = ceil((design.n_groups or design.n) * least / family.margin)
+            units = counted(needed, "cluster" if design.n_groups else "row")
+            notes.append(
+                f"A margin on {family.context['label']} allows for one unseen failure, which here "
+                f"is worth {least:.2g}. One of {family.margin:g} can seldom be met with fewer than "
+                f"about {units}."
+            )
+    return notes
+
+
+def _check_workload(study: Study, n_pairs: int, options: Options) -> None:
+    each = max(options.n_resamples, options.most_resamples)
+    if each <= MAX_RESAMPLES and n_pairs * each <= MAX_TOTAL_RESAMPLES:
+        return
+    for key, metric in study.metrics.items():
+        names = study.models_with(key)
+        if method_for(study.difference((names[0], names[-1]), key), study.methods[key]).resamples:
+            raise InputError(
+                f"Testing {metric.label} on {n_pairs:,} pairs of models could take {each:,} "
+                f"resamples a pair; the limits are {MAX_RESAMPLES:,} a pair and "
+                f"{MAX_TOTAL_RESAMPLES:,} in all. Name a baseline= (--baseline), or keep to "
+                "metrics= (--metric) that need no resampling, such as accuracy and AUC."
+            )
+
+
+def _gate(
+    data: Predictions, models: Mapping[str, Evaluation], named: tuple[str, ...], by_default: bool
+) -> Gate:
+    question, outputs = None, data.models.values()
+    given_labels = any(each.labels is not None and not each.labels_are_implied for each in outputs)
+    if by_default and given_labels and all(each.scores is not None for each in outputs):
+        question = (
+            "There are both scores and labels, so AUC or a metric of the labels could decide; "
+            "name the metric with metrics= (--metric)."
+        )
+    return Gate(
+        named,
+        tuple(name for name, model in models.items() if model.below_chance),
+        {n: counted(m.n_skipped, "row") for n, m in data.models.items() if m.n_skipped},
+        question,
+    )
+
+
+def _on_missing_outputs(study: Study) -> list[str]:
+    remedies = {
+        False: "There are no labels, so no label metrics; add labels or a threshold to get them.",
+        True: "There are no scores, so no metrics of scores, such as AUC.",
+    }
+    return attributed(
+        (name, [remedies[metric.uses_scores]])
+        for name, found in study.statistics.items()
+        for key, metric in study.metrics.items()
+        if key not in found
+    )

@@ -1,0 +1,207 @@
+"""Subgroups and tasks: `by=`, and `combine` for separate test sets."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evalstats.analysis import cautions
+from evalstats.analysis.comparing import Settings, compare_parts
+from evalstats.analysis.study import Study
+from evalstats.engine.contrast import Contrast
+from evalstats.engine.design import Design
+from evalstats.engine.statistic import Statistic
+from evalstats.inputs.options import Options
+from evalstats.inputs.predictions import Model, Predictions
+from evalstats.inputs.rows import part_name
+from evalstats.metrics.catalog import METRICS
+from evalstats.metrics.definition import Metric
+from evalstats.results.base import Named
+from evalstats.results.breakdown import Breakdown
+from evalstats.results.comparison import Comparison
+from evalstats.results.evaluation import Evaluation
+from evalstats.support.errors import InputError
+from evalstats.support.limits import MAX_PARTS
+from evalstats.support.progress import track
+from evalstats.support.words import listing
+
+
+def combine(results: Mapping[Any, Evaluation] | Mapping[Any, Comparison]) -> Breakdown:
+    """Put results on separate test sets together, each by its own primary metric.
+
+    Their classes and metrics may differ. The test sets must share no rows.
+
+    Parameters
+    ----------
+    results : dict
+        By task, results of `evaluate` on one model, or of `compare` on the same models.
+
+    Returns
+    -------
+    Breakdown
+        With each task's result, adjusted across the tasks, and their equally weighted `mean`.
+
+    References
+    ----------
+    Holm (1979), Scandinavian Journal of Statistics 6, 65-70.
+
+    Examples
+    --------
+    >>> import evalstats as es
+    >>> tasks = {"easy": es.evaluate(correct=[1] * 9 + [0]), "hard": es.evaluate(correct=[1, 0])}
+    >>> combine(tasks).mean["accuracy"].estimate
+    0.7
+    """
+    given: dict[str, Any] = (
+        {part_name(k): v for k, v in results.items()} if isinstance(results, Mapping) else {}
+    )
+    if not 2 <= len(given) <= MAX_PARTS or {type(each) for each in given.values()} not in (
+        {Evaluation},
+        {Comparison},
+    ):
+        raise InputError(
+            f"combine takes a dict of 2 to {MAX_PARTS} results, all of evaluate or all of compare."
+        )
+    first = next(iter(given.values()))
+    for name, result in given.items():
+        if result._data.folds is not None:
+            raise InputError(
+                f"{name} is from cross-validation, which has no valid mean over test sets; use "
+                "compare_datasets."
+            )
+        if differs := [what for what, own in _terms(result).items() if own != _terms(first)[what]]:
+            raise InputError(
+                f"{name} and {next(iter(given))} differ in {listing(differs, show=str)}; make "
+                "those the same."
+            )
+    if len({id(each._data.design) for each in given.values()}) < len(given):
+        raise InputError("One result is given twice, which would count its rows twice.")
+    studies = {name: _study_of(result, first) for name, result in given.items()}
+    return breakdown(
+        "", studies, first._settings if isinstance(first, Comparison) else first._options
+    )
+
+
+def _terms(result: Evaluation | Comparison) -> dict[str, Any]:
+    model = result._evaluations[0]
+    terms = {
+        "the direction of their metrics": model._metrics[model.primary].direction,
+        "confidence_level": result.confidence_level,
+    }
+    if isinstance(result, Evaluation):
+        return terms
+    margin = result._families[result.primary].margin
+    names = {
+        "their models": set(result.models),
+        "margin": margin,
+        "paired_runs": result._data.paired_runs,
+    }
+    return (
+        terms | names | {key: getattr(result, key) for key in ("baseline", "adjust", "alternative")}
+    )
+
+
+def _study_of(result: Evaluation | Comparison, first: Evaluation | Comparison) -> Study:
+    own = {each.name: each for each in result._evaluations}
+    names = [each.name for each in first._evaluations]
+    source = dict(zip(names, names if len(names) > 1 else own, strict=True))
+    data = result._data.with_models(
+        lambda models: {name: models[old] for name, old in source.items()}
+    )
+    metrics = {key: metric for each in own.values() for key, metric in each._metrics.items()}
+    methods = result._evaluations[0]._methods
+    return Study(data, list(metrics.values()), methods)
+
+
+def part_studies(whole: Study) -> dict[str, Study]:
+    assert whole.data.parts is not None
+    parts = track(whole.data.divided(whole.data.parts).items(), "Evaluating parts")
+    return {name: Study(data, list(whole.metrics.values()), whole.methods) for name, data in parts}
+
+
+def breakdown(title: str, studies: Mapping[str, Study], settings: Settings | Options) -> Breakdown:
+    mean, each = _mean_study(studies), list(studies.values())
+    results: list[Any]
+    if isinstance(settings, Options):
+        results = [next(iter(study.evaluations(settings).values())) for study in (mean, *each)]
+    else:
+        primaries = [next(iter(study.metrics)) for study in (*each, mean)]
+        margin = settings.margins.get(primaries[0])
+        settings = replace(
+            settings, margins={**settings.margins, **dict.fromkeys(primaries, margin)}
+        )
+        results = [*compare_parts([mean], settings), *compare_parts(each, settings)]
+    noted = [
+        r.with_notes(*cautions.on_test_set(s.data, []))
+        for r, s in zip(results[1:], each, strict=True)
+    ]
+    return Breakdown(
+        title=title, mean=results[0], _parts=Named(dict(zip(studies, noted, strict=True)), "part")
+    )
+
+
+def _mean_study(studies: Mapping[str, Study]) -> Study:
+    """The parts' primary metrics make the mean's; any other must be in every part."""
+    each = list(studies.values())
+    first, primaries = each[0], [next(iter(study.metrics.values())) for study in each]
+    shared = [key for key in first.metrics if all(key in study.metrics for study in each)]
+    own: list[dict[str, Metric]] = [{key: study.metrics[key] for key in shared} for study in each]
+    metrics = [
+        replace(first.metrics[key], average="binary")
+        if len({o[key].label for o in own}) > 1
+        else first.metrics[key]
+        for key in shared
+    ]
+    if len({metric.name for metric in primaries}) > 1:
+        bounds = min(m.bounds[0] for m in primaries), max(m.bounds[1] for m in primaries)
+        mixed = replace(
+            METRICS["mean"], title="mean score", direction=primaries[0].direction, bounds=bounds
+        )
+        metrics = [mixed, *(metric for metric in metrics if metric.name != mixed.name)]
+        own = [its | {mixed.name: primary} for its, primary in zip(own, primaries, strict=True)]
+    statistics = {
+        model: {
+            metric.name: _mean(
+                {
+                    part: s.statistics[model][o[metric.name].name]
+                    for (part, s), o in zip(studies.items(), own, strict=True)
+                }
+            )
+            for metric in metrics
+            if all(
+                o[metric.name].name in s.statistics[model] for s, o in zip(each, own, strict=True)
+            )
+        }
+        for model in first.statistics
+    }
+    design = Design(sum(study.data.n for study in each))
+    design.n_groups = (
+        sum(whole.n_groups or 0 for whole in {s.data.design.whole for s in each}) or None
+    )
+    data = Predictions(
+        classes=(),
+        positive=None,
+        truth=np.zeros(0, np.uint8),
+        models={
+            name: Model(None, None, n_skipped=sum(s.data.models[name].n_skipped for s in each))
+            for name in statistics
+        },
+        design=design,
+        index=pd.RangeIndex(0),
+        n_dropped=sum(study.data.n_dropped for study in each),
+        kind="mean",
+        averaged=[(study.data, its) for study, its in zip(each, own, strict=True)],
+        paired_runs=first.data.paired_runs,
+    )
+    methods = {metric.name: first.methods[own[0][metric.name].name] for metric in metrics}
+    return Study(data, metrics, methods, statistics)
+
+
+def _mean(parts: Mapping[str, Statistic]) -> Statistic:
+    mean = Contrast.mean(list(parts.values()))
+    for name, each in parts.items():
+        if why := each.why_not():
+            return Statistic(mean.design, mean.value, mean.bounds, f"In {name}: {why}")
+    return mean

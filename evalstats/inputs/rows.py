@@ -1,0 +1,275 @@
+"""Which rows are used, and what is known of them beside the truth and the models' outputs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from evalstats.engine.design import Design
+from evalstats.inputs.classes import in_order
+from evalstats.inputs.columns import Coded, Numbers, column_names, read_coded, read_numbers
+from evalstats.inputs.predictions import Split
+from evalstats.support.arrays import Column, Flags, Ints
+from evalstats.support.errors import InputError
+from evalstats.support.limits import MAX_FOLDS, MAX_PARTS, MAX_TOTAL_COUNT
+from evalstats.support.words import counted, listing
+
+Read: TypeAlias = Coded | Numbers
+
+
+class Rows(NamedTuple):
+    """What the calls on predictions take about their classes and rows."""
+
+    pos_label: Any = None
+    labels: Column | None = None
+    groups: Column | None = None
+    counts: Column | None = None
+    drop_missing: bool = False
+    sample_weight: Column | None = None
+    by: Any = None
+    folds: Column | None = None
+    repeats: Column | None = None
+    ignore: Any = None
+
+
+class Aligned(NamedTuple):
+    truth: Any
+    #: By model, each of its columns.
+    outputs: dict[str, list[Any]]
+    #: By model, the rows that were dropped for want of its output.
+    skipped: dict[str, int]
+    #: The fields of `Predictions` that describe the rows.
+    facts: dict[str, Any]
+
+
+def align(truth: Read | None, outputs: Mapping[str, Sequence[Read | None]], rows: Rows) -> Aligned:
+    """Check that all the columns are in step, and keep the rows that can be used."""
+    facts = _read_facts(rows)
+    columns = [truth, *(c for each in outputs.values() for c in each), *facts.values()]
+    given = [column for column in columns if column is not None]
+    index = _shared_index(given)
+    counts: Any = np.nan_to_num(facts["counts"].values, nan=1) if "counts" in facts else None
+
+    def how_many(which: Flags) -> int:
+        return int(np.count_nonzero(which) if counts is None else counts[which].sum())
+
+    wanted, notes = ~_ignored(truth, rows.ignore, len(index)), []
+    if n_ignored := how_many(~wanted):
+        notes.append(f"Ignored {counted(n_ignored, 'row')} whose truth is {rows.ignore!r}.")
+    incomplete = _incomplete(given, wanted, rows.drop_missing)
+    keep, skipped = wanted & ~incomplete, dict.fromkeys(outputs, 0)
+    if n_dropped := how_many(incomplete):
+        notes.append(f"Dropped {counted(n_dropped, 'row')} with a missing value, for all models.")
+        for name, own in outputs.items():
+            missing = np.any([each.missing for each in own if each is not None], axis=0)
+            skipped[name] = how_many(
+                missing & incomplete & (True if truth is None else ~truth.missing)
+            )
+    if "sample_weight" in facts and (
+        n_weightless := how_many(keep & (facts["sample_weight"].values == 0))
+    ):
+        notes.append(f"Left out {counted(n_weightless, 'row')} of weight 0.")
+    for name in {"counts", "sample_weight"} & set(facts):
+        keep &= facts[name].values > 0
+    if not keep.any():
+        raise InputError(
+            "No rows are left: each is ignored, or has a missing value or a count of 0."
+        )
+    keeps_all = keep.all()
+
+    def kept(column: Any) -> Any:
+        return column if keeps_all or column is None else column.select(keep)
+
+    described = _described({name: kept(column) for name, column in facts.items()}, int(keep.sum()))
+    described |= {"index": index if keeps_all else index[keep], "notes": tuple(notes)}
+    return Aligned(
+        kept(truth),
+        {name: [kept(column) for column in own] for name, own in outputs.items()},
+        skipped,
+        described | {"n_dropped": n_dropped, "n_ignored": n_ignored},
+    )
+
+
+def _read_facts(rows: Rows) -> dict[str, Any]:
+    facts: dict[str, Any] = {
+        name: read_coded(column, name)
+        for name in ("groups", "folds", "repeats")
+        if (column := getattr(rows, name)) is not None
+    }
+    if rows.counts is not None:
+        facts["counts"] = read_counts(rows.counts, "counts")
+    if rows.sample_weight is not None:
+        facts["sample_weight"] = weights = read_numbers(rows.sample_weight, "sample_weight")
+        if (bad := (weights.values < 0) | np.isinf(weights.values)).any():
+            raise InputError(
+                f"{weights.name} is {weights.values[bad.argmax()]:g} in "
+                f"{weights.origin.row(bad.argmax())}; "
+                "a sampling weight cannot be negative or infinite."
+            )
+    for name, column in _by_columns(rows.by).items():
+        facts[f"by {name}"] = read_coded(column, "by")
+    return facts
+
+
+def _by_columns(by: Any) -> dict[str, Any]:
+    """One column, or a dict, a data frame or a list of them."""
+    names = list(by) if isinstance(by, Mapping) else column_names(by)
+    if by is None or names is not None:
+        return {str(name): by[name] for name in names or ()}
+    several = (
+        isinstance(by, list | tuple)
+        and by
+        and all(isinstance(c, list) or getattr(c, "shape", ()) for c in by)
+    )
+    columns = by if several else [by]
+    names = [name if isinstance(name := getattr(c, "name", None), str) else "" for c in columns]
+    return {
+        n if names.count(n) == 1 else f"column {i + 1}": c
+        for i, (n, c) in enumerate(zip(names, columns, strict=True))
+    }
+
+
+def read_counts(counts: Column, name: str, *, matrix: bool = False) -> Numbers:
+    column = read_numbers(counts, name, matrix=matrix)
+    values = column.values
+    bad = ~np.isnan(values) & ((values < 0) | np.isinf(values) | (values != np.floor(values)))
+    if bad.any():
+        where = np.argwhere(bad)[0]
+        raise InputError(
+            f"{column.name} must say how many times each row occurred, but "
+            f"{column.origin.row(where[0])} holds {values[tuple(where)]:g}; "
+            "pass whole numbers from 0 up, not weights or shares."
+        )
+    if np.nansum(values) > MAX_TOTAL_COUNT:
+        raise InputError(f"{column.name} adds up to more than the limit of {MAX_TOTAL_COUNT:,}.")
+    return column
+
+
+def _shared_index(columns: Sequence[Read]) -> pd.Index:
+    first = columns[0]
+    for column in columns:
+        if len(column) != len(first):
+            raise InputError(
+                f"{first.name} has {counted(len(first), 'row')} but {column.name} has "
+                f"{len(column):,}; pass the same rows, in the same order, in both."
+            )
+    indexed = [(c.name, c.origin.index) for c in columns if c.origin.index is not None]
+    for name, index in indexed[1:]:
+        if not index.equals(indexed[0][1]):
+            codes = pd.factorize(
+                np.append(*(np.asarray(i, object) for i in (index, indexed[0][1])))
+            )
+            differ = np.not_equal(*codes[0].reshape(2, -1))
+            if not differ.any():
+                continue
+            row = int(differ.argmax())
+            raise InputError(
+                f"{indexed[0][0]} and {name} have different pandas indexes from "
+                f"row {row} (counting from 0), so their rows may be out of step; align them with "
+                ".reindex(), or pair them by position with .to_numpy()."
+            )
+    return indexed[0][1] if indexed else pd.RangeIndex(len(first))
+
+
+def _ignored(truth: Read | None, ignore: Any, n_rows: int) -> Flags:
+    if ignore is None:
+        return np.zeros(n_rows, bool)
+    if not isinstance(truth, Coded):
+        raise InputError(
+            "ignore (--ignore) names a true class, so it needs one class for each row."
+        )
+    unwanted = list(ignore) if isinstance(ignore, list | tuple | set) else [ignore]
+    for value in truth.values:
+        if value not in unwanted and str(value) in map(str, unwanted):
+            raise InputError(
+                f"ignore is {ignore!r}, but {truth.name} holds {value!r}; write them alike."
+            )
+    return np.isin(
+        truth.codes, [code for code, value in enumerate(truth.values) if value in unwanted]
+    )
+
+
+def _incomplete(columns: Sequence[Read], wanted: Flags, drop_missing: bool) -> Flags:
+    incomplete = np.zeros(len(wanted), bool)
+    for column in columns:
+        missing = column.missing & wanted
+        if not drop_missing and missing.any():
+            raise InputError(
+                f"{column.name} has a missing value in {column.origin.row(np.argmax(missing))}; "
+                "fill it in, or drop such rows with drop_missing=True (--drop-missing)."
+            )
+        incomplete |= missing
+    return incomplete
+
+
+def _described(facts: dict[str, Any], n_rows: int) -> dict[str, Any]:
+    groups = facts.get("groups")
+    if groups is not None and len(groups.values) < 2:
+        raise InputError(
+            f"{groups.name} holds one cluster, which says nothing of how clusters vary; "
+            "pass two or more, or leave groups (--group) out."
+        )
+    counts, weights = (
+        facts[name].values if name in facts else None for name in ("counts", "sample_weight")
+    )
+    design = Design(n_rows, counts, None if groups is None else _in_order(groups)[0], weights)
+    by = {name[3:]: column for name, column in facts.items() if name.startswith("by ")}
+    parts = _split(by, MAX_PARTS, "parts") if by else None
+    if parts is not None and len(parts.names) < 2:
+        raise InputError(f"by (--by) holds only {parts.names[0]!r}; it takes two parts or more.")
+    return {"design": design, "parts": parts} | _folds(facts, by)
+
+
+def _folds(facts: dict[str, Any], by: Mapping[str, Coded]) -> dict[str, Any]:
+    if "folds" not in facts:
+        if "repeats" in facts:
+            raise InputError("repeats (--repeat) goes with folds (--fold); name those too.")
+        return {}
+    if by:
+        raise InputError(
+            "by (--by) cannot be combined with folds (--fold); take each part in turn."
+        )
+    folds = _split(
+        {name: facts[name] for name in ("repeats", "folds") if name in facts}, MAX_FOLDS, "folds"
+    )
+    repeat_of_fold = np.zeros(len(folds.names), np.intp)
+    repeat_of_fold[folds.codes] = facts["repeats"].codes if "repeats" in facts else 0
+    sizes = set(np.bincount(repeat_of_fold).tolist())
+    if len(sizes) > 1 or sizes == {1}:
+        raise InputError(
+            f"The repeats have {listing(sorted(sizes))} folds; each needs the same number, two or "
+            "more."
+        )
+    return {"folds": folds, "n_splits": sizes.pop()}
+
+
+def _in_order(column: Coded) -> tuple[Ints, list[Any]]:
+    """Codes that follow the values' order, so that row order cannot matter."""
+    present = set(column.values)
+    values = (
+        [v for v in column.categories if v in present]
+        if column.categories and column.is_ordered
+        else in_order(column.values)
+    )
+    code_of = {value: code for code, value in enumerate(values)}
+    return column.recode([code_of[value] for value in column.values]), values
+
+
+def _split(columns: Mapping[str, Coded], most: int, what: str) -> Split:
+    """The combinations of values that occur."""
+    codes, names = np.zeros(1, np.int64), [tuple[Any, ...]()]
+    for column in columns.values():
+        own, values = _in_order(column)
+        used, codes = np.unique(codes * len(values) + own, return_inverse=True)
+        if len(used) > most:
+            raise InputError(f"{column.name} makes {len(used):,} {what}; the limit is {most:,}.")
+        names = [(*names[key // len(values)], values[key % len(values)]) for key in used]
+    texts = [part_name(name) for name in names]
+    if len(set(texts)) < len(texts):
+        raise InputError(f"Two of the {what} are written alike, such as 1 and '1'; use one type.")
+    return Split(listing(filter(None, columns), show=str), texts, codes)
+
+
+def part_name(key: Any) -> str:
+    return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)

@@ -1,0 +1,51 @@
+"""Whether a model does worse than guessing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from evalstats.metrics.catalog import METRICS
+from evalstats.metrics.definition import Metric, Outputs
+
+
+def below_chance(
+    outputs: Outputs, metrics: Sequence[Metric], values: Mapping[str, float]
+) -> tuple[str, ...]:
+    """Which of its "labels" and "scores" do. `values` are those of `metrics`, the primary first."""
+    data, found = outputs.data, []
+    if data.averaged:
+        parts = (
+            below_chance(Outputs(part, outputs.name), [own[metrics[0].name]], {})
+            for part, own in data.averaged
+        )
+        return tuple(sorted(set.intersection(*map(set, parts))))
+    if data.kind not in ("classes", "multilabel"):
+        return ()
+    if outputs.model.labels is not None:
+        tables = [
+            one.table
+            for run in outputs.runs.values() or [outputs]
+            for one in run.by_label.values() or [run]
+        ]
+        at_random = tables[0].n / np.count_nonzero(tables[0].true)
+        by_accuracy = metrics[0].from_correct and not data.by_label and at_random < tables[0].n
+        too_few_right = by_accuracy and np.mean([each.n_correct for each in tables]) < at_random
+        found += ["labels"] * bool(
+            too_few_right or sum(each.agreement_beyond_chance for each in tables) < 0
+        )
+    if outputs.model.scores is not None:
+        auc = replace(
+            METRICS["auc"],
+            average="macro" if outputs.model.scores.ndim == 2 or data.by_label else "binary",
+            is_over_labels=bool(data.by_label),
+        )
+        known = [
+            values[each.name]
+            for each in metrics
+            if each.chance and each.name in values and each.name == auc.name
+        ]
+        found += ["scores"] * (
+            (known[0] if known else outputs.statistics([auc])[auc.name].value) < 0.5
+        )
+    return tuple(found)

@@ -1,0 +1,171 @@
+"""Results for each subgroup or task, with their mean, their gaps and the worst of them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from math import isnan, nan
+from typing import Any
+
+import pandas as pd
+
+from evalstats.engine.contrast import Contrast
+from evalstats.engine.statistic import Statistic
+from evalstats.inputs.rows import part_name
+from evalstats.methods.choosing import PUBLISHED, extreme, infer
+from evalstats.methods.inference import UNDEFINED, Inference
+from evalstats.methods.omnibus import max_t
+from evalstats.metrics.definition import Metric
+from evalstats.output import methods_section
+from evalstats.output.describe import parts
+from evalstats.results.base import Result
+from evalstats.results.comparison import Comparison
+from evalstats.results.estimates import Estimate, TestResult, context
+from evalstats.results.evaluation import Evaluation
+from evalstats.support.errors import InputError
+from evalstats.support.version import __version__
+from evalstats.support.words import listing
+
+# The least p-value of all the gaps is among those with the largest z statistics.
+_MOST_GAPS_TESTED = 30
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Breakdown(Result, Mapping[str, Any]):
+    """A mapping from each part's name to its `Evaluation` or `Comparison`."""
+
+    kind = "breakdown"
+    _describe, _write_methods = parts.breakdown, methods_section.breakdown
+
+    #: The column that names the parts.
+    title: str
+    #: The parts weighed equally, read like one of them.
+    mean: Any
+    _parts: Mapping[str, Evaluation | Comparison] = field(compare=False)
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __getitem__(self, name: Any) -> Any:
+        return self._parts[part_name(name)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._parts)
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return parts.notes(self)
+
+    def gap(
+        self, a: Any, b: Any, metric: str | Metric | None = None, model: str | None = None
+    ) -> TestResult:
+        """Part `a` minus part `b` on `metric`, by default the primary one. It is not adjusted."""
+        a, b = part_name(a), part_name(b)
+        found = self._statistics([a, b], metric, model)
+        if a == b:
+            raise InputError("Name two different parts.")
+        (inference,) = infer([self._gap_job(found, a, b)], found[a][0]._options)
+        shared = self._context(found) | {"question": "gap", "a": a, "b": b}
+        return TestResult.of(inference, found[a][0]._options, **shared)
+
+    def any_gap(self, metric: str | Metric | None = None, model: str | None = None) -> TestResult:
+        """The test that the model is equally good in all the parts."""
+        found = self._statistics(list(self), metric, model)
+        names, options = list(found), next(iter(found.values()))[0]._options.towards("two-sided")
+        statistics = [statistic for _, _, statistic in found.values()]
+        spreads = [(s.value, s.variance + s.step**2) for s in statistics]
+        usable = [i for i, (value, variance) in enumerate(spreads) if not isnan(value + variance)]
+        pairs = sorted(
+            combinations(usable, 2),
+            key=lambda p: (
+                -((spreads[p[0]][0] - spreads[p[1]][0]) ** 2)
+                / (spreads[p[0]][1] + spreads[p[1]][1] + 1e-300)
+            ),
+        )
+        jobs = [self._gap_job(found, names[i], names[j]) for i, j in pairs[:_MOST_GAPS_TESTED]]
+        tests = dict.fromkeys(pairs, Inference(nan, nan, nan, UNDEFINED, pvalue=1.0))
+        tests |= dict(zip(pairs, infer(jobs, options), strict=False))
+        inference = max_t(statistics, tests, options.seed) or Inference(nan, nan, nan, UNDEFINED)
+        return TestResult.of(inference, options, **self._context(found), question="any_gap")
+
+    def worst(self, metric: str | Metric | None = None, model: str | None = None) -> Estimate:
+        """The worst part's value, with an interval that allows for picking it: see `picked`."""
+        found = self._statistics(list(self), metric, model)
+        evaluation, its_metric, _ = next(iter(found.values()))
+        if not its_metric.direction:
+            raise InputError(
+                f"It is not known which {its_metric.label} is worst; for values, pass "
+                "greater_is_better=."
+            )
+        jobs = [(Contrast.of(s), each._methods[m.name]) for each, m, s in found.values()]
+        options = evaluation._options.towards("two-sided")
+        picked, inference = extreme(jobs, -its_metric.direction, options)
+        if undefined := [name for name, (_, _, each) in found.items() if isnan(each.value)]:
+            inference = inference.noting(
+                f"It is undefined in {listing(undefined, show=str)}, which could be worse."
+            )
+        return Estimate.of(inference, options, **self._context(found), picked=list(found)[picked])
+
+    def meets(self, verdict: str) -> bool:
+        """Whether the requirement is met in every part."""
+        return not self.shortfalls(verdict)
+
+    def shortfalls(self, verdict: str) -> list[str]:
+        if not isinstance(self.mean, Comparison):
+            raise InputError("A requirement needs a comparison with a baseline.")
+        return [
+            f"in {name} {why}" for name, part in self.items() for why in part.shortfalls(verdict)
+        ]
+
+    def _statistics(
+        self, names: list[str], metric: str | Metric | None, model: str | None
+    ) -> dict[str, tuple[Evaluation, Metric, Statistic]]:
+        found = {}
+        for name in names:
+            evaluation = self[name]
+            if isinstance(evaluation, Comparison):
+                if model is None:
+                    raise InputError(f"Say which model with model=: {listing(evaluation.models)}.")
+                evaluation = evaluation.models[model]
+            elif model not in (None, evaluation.name):
+                raise InputError(
+                    f"There is no model {model!r}; the only one is {evaluation.name!r}."
+                )
+            own = evaluation._metrics[evaluation[metric or evaluation.primary].metric]
+            found[name] = evaluation, own, evaluation._outputs.statistics([own])[own.name]
+        if len(labels := {own.name for _, own, _ in found.values()}) > 1:
+            raise InputError(
+                f"The parts have different metrics ({listing(sorted(labels))}); name one that they "
+                "share."
+            )
+        return found
+
+    def _gap_job(
+        self, found: Mapping[str, tuple[Evaluation, Metric, Statistic]], a: str, b: str
+    ) -> Any:
+        (evaluation, metric, first), second = found[a], found[b][2]
+        keys = [key for key in evaluation._methods[metric.name] if key == PUBLISHED]
+        return Contrast.difference(first, second, first.n_runs == second.n_runs), keys
+
+    def _context(self, found: Mapping[str, tuple[Evaluation, Metric, Statistic]]) -> dict[str, Any]:
+        evaluation, metric, _ = next(iter(found.values()))
+        sizes = {"n": sum(each.n for each, _, _ in found.values()), "n_groups": self.mean.n_groups}
+        return context(evaluation._data, metric) | sizes
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            "evalstats_version": __version__,
+            "title": self.title,
+            "parts": self._parts,
+            "mean": self.mean,
+            "notes": self.notes,
+        }
+
+    def to_frame(self) -> pd.DataFrame:
+        """Each part's rows, named in the column `part`, and then those of their "(mean)"."""
+        frames = [
+            each.to_frame().assign(part=name)
+            for name, each in (*self.items(), ("(mean)", self.mean))
+        ]
+        return pd.concat(frames, ignore_index=True)
