@@ -1,6 +1,7 @@
 """Simulations of the decisions built on the tests: `python -m benchmarks.decisions`."""
 
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -8,6 +9,7 @@ from scipy.special import ndtr, ndtri
 import evalstats as es
 from benchmarks.coverage.populations import Clusters, Labeller, Scorer, Setting
 from benchmarks.publishing import publish_table
+from benchmarks.scenarios import alike
 
 N_RUNS = 2_000
 SHARES = (0.7, 0.3)
@@ -119,10 +121,103 @@ def roc_band(auc):
     ]
 
 
+def overall_test(case):
+    if case == "20 equal AUCs, 300 rows":
+        setting = Setting(300, (0.8, 0.2), (Scorer(0.9),) * 20, 0.5)
+        results = (compare(setting, each, "auc") for each in samples(setting, N_RUNS // 2))
+    else:
+        rng = np.random.default_rng(1)
+        eases = (alike(rng, (2, 5, 500), (0.3, 500), (0.69, (2, 1, 500))) for _ in range(N_RUNS))
+        results = (es.compare(correct=dict(enumerate(e.reshape(10, -1) > -1))) for e in eases)
+    size = np.mean([each.omnibus.significant for each in results])
+    return [[f"Overall test, {case}: false rejections", "at most 6.5%", f"{size:.1%}"]]
+
+
+def twenty_models(lead):
+    """On 1,000 rows. All but the first are right on 80%."""
+    rng, rates = np.random.default_rng(1), ndtri(0.8 + lead * (np.arange(20) == 0))[:, None]
+    marks = (alike(rng, (20, 1000), (0.6, 1000)) < rates for _ in range(N_RUNS // 2))
+    results = (es.compare(correct=dict(enumerate(each))) for each in marks)
+    size, kept, covered = np.mean(
+        [
+            (len(r.best), "0" in r.best, r.leader.low <= 0.8 + lead <= r.leader.high)
+            for r in results
+        ],
+        axis=0,
+    )
+    if not lead:
+        return [["20 equal models: the leader's interval covers", "at least 93%", f"{covered:.1%}"]]
+    case = "20 models, one 3.5 points ahead"
+    return [
+        [f"{case}: models in `.best`", "at most 9", f"{size:.1f}"],
+        [f"{case}: it is in `.best`", "at least 94%", f"{kept:.1%}"],
+    ]
+
+
+def false_passes(metric):
+    """The candidate is worse by exactly the margin, through a few rows that it misplaces."""
+    rates = []
+    for (n, prevalence), fault in product(
+        ((200, 0.5), (1000, 0.05), (1000, 0.3)), ({"sunk": 0.02}, {"sunk": 0.05}, {"raised": 0.01})
+    ):
+        setting = Setting(
+            n, (1 - prevalence, prevalence), (Scorer(0.97, **fault), Scorer(0.97)), 0.99
+        )
+        options = {"baseline": "1", "margin": -setting.true_value(metric)}
+        results = (compare(setting, s, metric, **options) for s in samples(setting, N_RUNS // 2))
+        rates.append(np.mean([each.meets("non-inferior") for each in results]))
+    return [[f"Margin on {metric}: false passes, worst of 9", "at most 4%", f"{max(rates):.1%}"]]
+
+
+def failing_clusters(share):
+    setting = Setting(
+        400, (0.5, 0.5), (Labeller(0.9, 0.9),) * 2, 0.99, Clusters(20, 0, failing=share)
+    )
+    options = {"baseline": "1", "margin": -setting.true_value("accuracy")}
+    results = (compare(setting, each, "accuracy", **options) for each in samples(setting))
+    rate = np.mean([each.meets("non-inferior") for each in results])
+    return [
+        [
+            f"Margin on accuracy, {share:.0%} of 20 clusters fail: false passes",
+            "at most 4%",
+            f"{rate:.1%}",
+        ]
+    ]
+
+
+def retrained(design):
+    """Two equal weak learners: nearest centroid on separate features, trained on each split."""
+    n_repeats, n_splits = design
+    rng, n, rejected = np.random.default_rng(1), 200, []
+    for _ in range(N_RUNS // 2):
+        truth = rng.integers(2, size=n)
+        features = rng.standard_normal((2, n, 10)) + 0.2 * truth[:, None]
+        folds = np.array([rng.permutation(n) % n_splits for _ in range(n_repeats)])
+        right = np.empty((2, n_repeats, n), bool)
+        for repeat, fold in product(range(n_repeats), range(n_splits)):
+            test = folds[repeat] == fold
+            centres = np.array([features[:, ~test & (truth == k)].mean(axis=1) for k in (0, 1)])
+            distances = np.square(features[:, test] - centres[:, :, None]).sum(axis=-1)
+            right[:, repeat, test] = distances.argmin(axis=0) == truth[test]
+        result = es.compare(
+            correct=dict(enumerate(right.reshape(2, -1))),
+            folds=folds.ravel(),
+            repeats=np.repeat(range(n_repeats), n),
+        )
+        rejected.append(result.differences[0].significant)
+    case = f"Retraining in {n_repeats} x {n_splits} folds: false rejections"
+    return [[case, "at most 6.5%", f"{np.mean(rejected):.1%}"]]
+
+
 def main():
     metrics = ("f1", "accuracy", "auc")
     studies = [
         (ten_equal_models, metrics),
+        (overall_test, ("20 equal AUCs, 300 rows", "two families of five near copies")),
+        (twenty_models, (0.035, 0.0)),
+        (false_passes, ("auc", "average_precision")),
+        (failing_clusters, (0.05, 0.2)),
+        (retrained, ((5, 2), (1, 10), (5, 5))),
         (no_better_than_guessing, (False, True)),
         (planned_power, metrics),
         (planned_width, metrics),

@@ -16,18 +16,21 @@ from evalstats.files.labels import id_texts
 from evalstats.files.opening import open_source
 from evalstats.files.source import Source, spelling
 from evalstats.files.text_column import TextColumn
-from evalstats.inputs.models import check_model_count
 from evalstats.support.errors import InputError, suggest
+from evalstats.support.limits import MAX_MODELS, MAX_RUNS
 from evalstats.support.words import counted, listing
 
 # The place, among a part's columns, of the key that joins it.
 _KEY = -1
+#: In a long file, whose rows these are: the model's name and the run's.
+Owner = tuple[str | None, str | None]
+#: One column, under the key None; or for a template, a column for each class.
+ByClass = dict[str | None, TextColumn]
 
 
 @dataclass(frozen=True)
 class Place:
     file: int
-    #: One column, under the key None; or for a score template, a column for each class.
     positions: dict[str | None, int]
 
 
@@ -39,18 +42,22 @@ class Files:
             raise InputError("A file is given twice; give each once.")
         self.stems = file_stems(paths)
         self.notes: list[str] = []
+        #: The columns that are named outright, which no template takes.
+        self._named = set(map(spelling, expected))
         self.index = pd.Index([])
         self._sources: list[Source] = [open_source(path, expected, sheet) for path in paths]
         self._wanted: list[set[int]] = [set() for _ in paths]
         self._outputs: list[set[int]] = [set() for _ in paths]
-        #: By file, and within a long file by model.
-        self._parts: dict[tuple[int, str | None], Part] = {}
+        self.headings = [heading for source in self._sources for heading in source.headings]
+        self._parts: dict[tuple[int, Owner], Part] = {}
 
     def locate(self, spec: ColumnSpec, *, is_output: bool = False) -> list[Place]:
         """Every file that has the column; at least one."""
         files = range(len(self._sources)) if spec.files is None else spec.files
         places = [
-            Place(i, found) for i in files if (found := _match(self._sources[i], spec.column))
+            Place(i, found)
+            for i in files
+            if (found := _match(self._sources[i], spec.column, self._named))
         ]
         if not places:
             sources = [self._sources[i] for i in files]
@@ -72,11 +79,13 @@ class Files:
     def read(
         self,
         id_columns: Sequence[str],
-        long_files: Sequence[Place],
+        owners: Sequence[Sequence[Place]],
         where: Sequence[Condition],
         *,
         items_may_repeat: bool,
     ) -> None:
+        """`owners` are the columns of models' names and of runs, in the files that have them."""
+        long_files = [place for places in owners for place in places]
         for source, wanted in zip(self._sources, self._wanted, strict=True):
             if not wanted:
                 raise InputError(f"No column of {source.name} is used; name one, or leave it out.")
@@ -106,10 +115,11 @@ class Files:
             whole.append(Part(source.name, columns, self._outputs[i]))
         # The files' bytes are no longer needed.
         self._sources = []
-        model_column = {place.file: place.positions[None] for place in long_files}
+        model_at, run_at = ({each.file: each.positions[None] for each in o} for o in owners)
         for i, part in enumerate(self._select(whole, located)):
-            by_model = _split(part, model_column[i]) if i in model_column else {None: part}
-            self._parts |= {(i, model): each for model, each in by_model.items()}
+            for model, own in _split(part, model_at.get(i), "model").items():
+                for run, each in _split(own, run_at.get(i), "run").items():
+                    self._parts[i, (model, run)] = each
         parts = list(self._parts.values())
         if ids:
             keys = [part.columns.pop(_KEY) for part in parts]
@@ -164,17 +174,24 @@ class Files:
         )
         return [part.take(np.flatnonzero(rows)) for part, rows in zip(parts, kept, strict=True)]
 
-    def columns(self, place: Place) -> dict[str | None, dict[str | None, TextColumn]]:
-        """By model (None unless the file is long), and then by class (None unless a template)."""
+    def columns(self, place: Place) -> dict[Owner, ByClass]:
         return {
-            model: {label: part.columns[position] for label, position in place.positions.items()}
-            for (file, model), part in self._parts.items()
+            owner: {label: part.columns[position] for label, position in place.positions.items()}
+            for (file, owner), part in self._parts.items()
             if file == place.file
         }
 
-    def agreed(self, spec: ColumnSpec, places: Sequence[Place]) -> TextColumn:
+    def agreed(self, spec: ColumnSpec, places: Sequence[Place]) -> ByClass:
         """A column that describes the rows, such as the truth; all copies of it must agree."""
-        first, *copies = (each[None] for place in places for each in self.columns(place).values())
+        every = [each for place in places for each in self.columns(place).values()]
+        return {
+            label: self._agreed(spec, places, *(each[label] for each in every if label in each))
+            for label in every[0]
+        }
+
+    def _agreed(
+        self, spec: ColumnSpec, places: Sequence[Place], first: TextColumn, *copies: TextColumn
+    ) -> TextColumn:
         for copy in copies:
             row = joining.first_difference(first, copy)
             if row is None:
@@ -209,23 +226,32 @@ class Files:
         ]
 
 
-def _match(source: Source, column: str) -> dict[str | None, int]:
+def _match(source: Source, column: str, named: set[str]) -> dict[str | None, int]:
     if CLASS_PLACEHOLDER not in column:
         position = source.find(column)
         return {} if position is None else {None: position}
     before, _, after = map(re.escape, column.partition(CLASS_PLACEHOLDER))
-    matches = (re.fullmatch(f"{before}(.+){after}", each, re.I) for each in source.headings)
+    free = (each for each in source.headings if spelling(each) not in named)
+    matches = (re.fullmatch(f"{before}(.+){after}", each, re.I) for each in free)
     return {match[1]: source.require(match[0]) for match in matches if match}
 
 
-def _split(part: Part, position: int) -> dict[str | None, Part]:
+def _split(part: Part, position: int | None, what: str) -> dict[str | None, Part]:
+    """A model whose runs are all empty has none."""
+    if position is None:
+        return {None: part}
     column = part.columns.pop(position)
     codes, names = column.coded
-    check_model_count(len(names))
+    if what == "run" and names == [""]:
+        return {None: part}
+    if len(names) > (most := MAX_MODELS if what == "model" else MAX_RUNS):
+        raise InputError(f"There are {len(names):,} {what}s in {column.name}; the limit is {most}.")
     if "" in names:
-        raise column.refusal(np.argmax(column.cells == ""), "is a missing model name; fill it in.")
+        raise column.refusal(
+            np.argmax(codes == names.index("")), f"is a missing {what} name; fill it in."
+        )
     rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     return {
-        name: part.take(each, f"model {name!r} in {part.name}")
+        name: part.take(each, f"{what} {name!r} in {part.name}")
         for name, each in zip(names, rows, strict=True)
     }

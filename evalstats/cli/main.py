@@ -156,9 +156,10 @@ def _run(argv: Sequence[str] | None) -> int:
         check_requirement(required, args.baseline, getattr(args, "margin", None))
     delivery = Delivery(args)
     result = COMMANDS[args.command].run(args)
-    shortfalls = (
-        result.shortfalls(required) if required and isinstance(result, BaseComparison) else []
-    )
+    shortfalls = []
+    if required and isinstance(result, BaseComparison):
+        in_parts = {"every_part": True} if getattr(args, "every_part", False) else {}
+        shortfalls = result.shortfalls(required, **in_parts)
     delivery.send(result)
     if not shortfalls:
         return DONE

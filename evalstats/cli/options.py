@@ -31,13 +31,16 @@ def given(args: Namespace, *names: str) -> dict[str, Any]:
 
 
 # fmt: off
-def add_predictions(parser: ArgumentParser, *, files_required: bool = True) -> None:
+def add_predictions(
+    parser: ArgumentParser, *, files_required: bool = True, one_test_set: bool = False
+) -> None:
     nargs = "+" if files_required else "*"
     parser.add_argument("files", nargs=nargs, metavar="FILE", help=FILE_HELP)
     add = parser.add_argument_group(
         "columns",
         "A column in several files is written FILESTEM:COLUMN, and '*:COLUMN' makes a\n"
-        "model of each file. --pred and --score with the same NAME are one model.",
+        "model of each file. --pred and --score with the same NAME are one model.\n"
+        "{run} in a column or file makes runs, and {class} in --truth makes it multilabel.",
     ).add_argument
     model: dict[str, Any] = {"action": "append", "metavar": "[NAME=]COLUMN"}
     add("--truth", action=_Once, metavar="COLUMN", help="the true classes")
@@ -64,6 +67,27 @@ def add_predictions(parser: ArgumentParser, *, files_required: bool = True) -> N
     add("--independent-rows", action="store_true",
         help="take rows as separate items although an id repeats")
     add_selection(add)
+    _add_experiment(ArgumentParser() if one_test_set else parser, parser)
+
+
+def _add_experiment(parser: ArgumentParser, owner: ArgumentParser) -> None:
+    add = parser.add_argument_group("the experiment").add_argument
+    once: dict[str, Any] = {"action": _Once, "metavar": "COLUMN"}
+    actions = [
+        add("--values", action="append", metavar="[NAME=]COLUMN",
+            help="a model's number for each item; takes the place of --truth and --pred"),
+        add("--matches", action="append", metavar="[NAME=]TP,FP,FN",
+            help="a model's counts of spans in each document; likewise"),
+        add("--run-column", **once, help="the seeds or readers, in a file with rows for each"),
+        add("--by", action="append", metavar="COLUMN",
+            help="subgroups or tasks; repeat it for their intersections"),
+        add("--sample-weight", "--weight", dest="weight", **once, help="sampling weights"),
+        add("--fold", **once, help="the folds of out-of-fold predictions"),
+        add("--repeat", **once, help="the repeats of cross-validation"),
+        add("--ignore", action="append", metavar="CLASS", help="leave out rows with this truth"),
+        add("--exclude", action="append", metavar="CLASS", help="leave it out of averages"),
+    ]
+    owner.set_defaults(**{action.dest: None for action in actions})
 
 
 def add_selection(add: Any) -> None:
@@ -80,10 +104,12 @@ def add_metrics(parser: ArgumentParser) -> None:
         help="make labels from scores: positive at or above this")
     add("--average", choices=AVERAGES, help="over classes (default: macro for more than two)")
     add("--beta", type=number, metavar="B", help="the beta of fbeta")
-    add("--method", action="append", metavar="METRIC=METHOD",
-        help="another method, such as auc=delong, mcc=bca or accuracy=chi2")
+    add("--zero-division", type=float, metavar="0|1|nan", help="what a class's 0/0 counts as")
+    add("--method", action="append", metavar="published|METRIC=METHOD",
+        help="only published methods; or one such as auc=delong, mcc=bca or accuracy=chi2")
     add("--n-resamples", type=count, metavar="N", help="bootstrap resamples (default: 9999)")
     add("--seed", type=int, dest="rng", metavar="N", help="the random seed (default: 0)")
+    add_direction(parser, "--values")
 
 
 def add_saved_table(parser: ArgumentParser, unit: str) -> None:
@@ -98,14 +124,14 @@ def add_saved_table(parser: ArgumentParser, unit: str) -> None:
     add_direction(parser)
 
 
-def add_direction(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("the scores").add_mutually_exclusive_group().add_argument
+def add_direction(parser: ArgumentParser, title: str = "the scores") -> None:
+    add = parser.add_argument_group(title).add_mutually_exclusive_group().add_argument
     flag: dict[str, Any] = {"action": "store_const", "dest": "greater_is_better"}
     add("--higher-is-better", "--greater-is-better", **flag, const=True, help="they are gains")
     add("--lower-is-better", **flag, const=False, help="they are losses or errors")
 
 
-def add_verdicts(parser: ArgumentParser, *, margin: str | None) -> None:
+def add_verdicts(parser: ArgumentParser, *, margin: str | None) -> Any:
     add = parser.add_argument_group("verdicts").add_argument
     add("--baseline", metavar="NAME", help="compare each model with this one (default: all pairs)")
     if margin:
@@ -115,6 +141,7 @@ def add_verdicts(parser: ArgumentParser, *, margin: str | None) -> None:
         help="exit with status 1 unless every model reaches this against --baseline")
     add("--adjust", choices=ADJUSTMENTS, metavar="METHOD",
         help=f"for several pairs: {', '.join(ADJUSTMENTS)} (default: holm)")
+    return add
 
 
 def add_level(parser: ArgumentParser, *, sided: bool = True) -> None:

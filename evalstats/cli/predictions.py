@@ -10,7 +10,8 @@ from evalstats.analysis.evaluate import evaluate
 from evalstats.analysis.plan import plan
 from evalstats.analysis.thresholds import choose_threshold
 from evalstats.cli import options
-from evalstats.cli.loading import Loaded, load
+from evalstats.cli.arguments import Loaded
+from evalstats.cli.loading import load
 from evalstats.cli.options import given
 from evalstats.cli.specs import (
     comma_separated,
@@ -20,6 +21,7 @@ from evalstats.cli.specs import (
     numbers_by_name,
     values_by_name,
 )
+from evalstats.methods.choosing import PUBLISHED
 from evalstats.results.comparison import Comparison
 from evalstats.results.evaluation import Evaluation
 from evalstats.results.planning import OperatingPoint, Plan
@@ -29,6 +31,7 @@ from evalstats.support.words import listing
 _FOR_A_PILOT = (
     *("truth", "pred", "score", "correct", "id", "model_column", "group", "count", "positive"),
     *("labels", "where", "sheet", "threshold", "score_type", "average", "beta", "method"),
+    *("values", "matches", "run_column", "weight", "by", "fold", "repeat", "ignore", "exclude"),
 )
 
 
@@ -46,7 +49,9 @@ def set_up_evaluate(parser: ArgumentParser) -> None:
 def set_up_compare(parser: ArgumentParser) -> None:
     options.add_predictions(parser)
     options.add_metrics(parser)
-    options.add_verdicts(parser, margin="[METRIC=]VALUE")
+    add = options.add_verdicts(parser, margin="[METRIC=]VALUE")
+    add("--every-part", action="store_true", help="--require it in each part of --by as well")
+    add("--paired-runs", action="store_true", help="runs of one name share a reader or a seed")
     options.add_level(parser)
     add = options.add_output(parser)
     add("--disagreements", metavar="FILE", help="also save the rows where two models differ as CSV")
@@ -77,7 +82,7 @@ def set_up_threshold(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the rule (default: the largest Youden's J)").add_argument
     add("--sensitivity", type=number, metavar="RATE", help="reach at least this sensitivity")
     add("--specificity", type=number, metavar="RATE", help="reach at least this specificity")
-    options.add_predictions(parser)
+    options.add_predictions(parser, one_test_set=True)
     options.add_output(parser, plots=False)
 
 
@@ -87,8 +92,10 @@ def run_evaluate(args: Namespace) -> Evaluation:
 
 def run_compare(args: Namespace) -> Comparison:
     margin = numbers_by_name(args.margin, "--margin")
-    loaded = load(args, one_model=False)
-    return _compare(args, loaded, margin=margin, **given(args, "baseline", "adjust", "alternative"))
+    if args.every_part and not (args.require and args.by):
+        raise InputError("--every-part goes with --require and --by.")
+    own = given(args, "baseline", "adjust", "alternative", "paired_runs")
+    return _compare(args, load(args, one_model=False), margin=margin, **own)
 
 
 def run_plan(args: Namespace) -> Plan:
@@ -108,13 +115,11 @@ def run_plan(args: Namespace) -> Plan:
 
 def run_threshold(args: Namespace) -> OperatingPoint:
     loaded = load(args, one_model=True)
-    if len(loaded.scores) != 1 or len(loaded.names) > 1:
+    if "y_score" not in loaded.outputs or len(loaded.names) > 1:
         raise InputError("threshold takes --truth and one --score.")
-    (scores,) = loaded.scores.values()
-    rule: dict[str, Any] = given(args, "sensitivity", "specificity") | {
-        "y_pred": loaded.labels.get(loaded.names[0])
-    }
-    result = choose_threshold(loaded.truth, scores, **rule, **loaded.options, **_score_type(args))
+    rule = given(args, "sensitivity", "specificity") | loaded.options | _score_type(args)
+    rule |= {argument: each[loaded.names[0]] for argument, each in loaded.outputs.items()}
+    result = choose_threshold(loaded.truth, **rule)
     return replace(result, notes=(*result.notes, *loaded.notes))
 
 
@@ -125,36 +130,28 @@ def _evaluate(args: Namespace, loaded: Loaded, **extra: Any) -> Evaluation:
             "give --pred and --score the same NAME=."
         )
     (name,) = loaded.names
-    result = evaluate(
-        loaded.truth,
-        loaded.labels.get(name),
-        loaded.scores.get(name),
-        correct=loaded.correct.get(name),
-        name=name,
-        **_shared(args) | loaded.options | extra,
-    )
+    outputs = {argument: each[name] for argument, each in loaded.outputs.items()}
+    result = evaluate(loaded.truth, name=name, **outputs | _shared(args) | loaded.options | extra)
     return replace(result, notes=(*loaded.notes, *result.notes))
 
 
 def _compare(args: Namespace, loaded: Loaded, **extra: Any) -> Comparison:
-    result = compare(
-        loaded.truth,
-        loaded.labels or None,
-        loaded.scores or None,
-        correct=loaded.correct or None,
-        **_shared(args) | loaded.options | extra,
-    )
+    result = compare(loaded.truth, **loaded.outputs | _shared(args) | loaded.options | extra)
     return replace(result, notes=(*loaded.notes, *result.notes))
 
 
 def _shared(args: Namespace) -> dict[str, Any]:
-    methods = defaultdict(list)
-    for text in args.method or ():
-        metric, method = name_and_value(text, "--method", "METRIC=METHOD, such as auc=delong")
+    methods: Any = defaultdict(list)
+    if [text.strip().lower() for text in args.method or ()] == [PUBLISHED]:
+        methods = PUBLISHED
+    for text in args.method if args.method and methods != PUBLISHED else ():
+        form = "'published' alone, or METRIC=METHOD such as auc=delong"
+        metric, method = name_and_value(text, "--method", form)
         methods[metric].append(method)
     return (
         _score_type(args)
         | given(args, "average", "beta", "n_resamples", "rng", "confidence_level")
+        | given(args, "zero_division", "greater_is_better")
         | {
             "metrics": comma_separated(args.metric),
             "method": methods,

@@ -1,15 +1,18 @@
 """The small grammar of the command's values: [NAME=][FILE:]COLUMN, and numbers."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from evalstats.files.opening import STANDARD_INPUT
 from evalstats.support.errors import InputError
+from evalstats.support.words import listing
 
 EVERY_FILE = "*"
-CLASS_PLACEHOLDER = "{class}"
+CLASS_PLACEHOLDER, RUN_PLACEHOLDER = "{class}", "{run}"
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class ColumnSpec:
     files: tuple[int, ...] | None = None
     name: str | None = None
     in_every_file: bool = False
+    run: str | None = None
 
 
 def file_stems(paths: Sequence[str]) -> list[str]:
@@ -44,6 +48,36 @@ def column_spec(text: str, paths: Sequence[str], *, named: bool = False) -> Colu
             if text.startswith(f"{prefix}:"):
                 return ColumnSpec(text[len(prefix) + 1 :], (i,), name or None)
     return ColumnSpec(text, None, name or None)
+
+
+def filled_in(template: str, texts: Sequence[str]) -> dict[str, list[str]]:
+    """By what stands for {run}, the texts that fit the template."""
+    pattern = re.escape(template).replace(re.escape(RUN_PLACEHOLDER), "(.+?)", 1)
+    pattern, found = pattern.replace(re.escape(CLASS_PLACEHOLDER), ".+"), defaultdict(list)
+    for text in texts:
+        if match := re.fullmatch(pattern, text, re.I):
+            found[match[1]].append(text)
+    return found
+
+
+def each_run(spec: ColumnSpec, stems: Sequence[str], headings: Sequence[str]) -> list[ColumnSpec]:
+    """A spec whose file or column holds {run}, as one for each run."""
+    if RUN_PLACEHOLDER not in spec.column:
+        return [spec]
+    file, colon, column = spec.column.partition(":")
+    in_files = bool(colon) and RUN_PLACEHOLDER in file
+    template, known = (file, stems) if in_files else (spec.column, headings)
+    if not (runs := filled_in(template, known)):
+        raise InputError(
+            f"No {'file' if in_files else 'column'} fits {template!r}; there are {listing(known)}."
+        )
+    name = spec.name or template.replace(RUN_PLACEHOLDER, "").strip("_-./ ") or "model"
+    if in_files:
+        return [ColumnSpec(column, (stems.index(s[0]),), name, run=run) for run, s in runs.items()]
+    return [
+        replace(spec, column=template.replace(RUN_PLACEHOLDER, run), name=name, run=run)
+        for run in runs
+    ]
 
 
 def number(text: str) -> float:

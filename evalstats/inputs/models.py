@@ -78,7 +78,7 @@ def raw_models(
         and not set(map(str, threshold)) & set(everyone)
         and _has_labels(scores, threshold)
     ):
-        threshold = dict.fromkeys(everyone, threshold)
+        threshold = dict.fromkeys(scores, threshold)
     thresholds = _for_each(threshold, "threshold", everyone, unlabelled or labels)
     score_types = _for_each(score_type, "score_type", everyone, scores or labels)
     return {

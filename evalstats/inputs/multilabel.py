@@ -17,7 +17,7 @@ from evalstats.inputs.rows import Rows, align
 from evalstats.inputs.scores import with_column, with_threshold
 from evalstats.support.errors import InputError
 from evalstats.support.limits import MAX_LABELS
-from evalstats.support.words import listing
+from evalstats.support.words import attributed, listing
 
 _INDICATORS = "0 or 1 for each label"
 
@@ -71,7 +71,7 @@ def read_multilabel(y_true: Any, models: Mapping[str, RawModel], rows: Rows) -> 
             for name in models
         }
         by_label[label] = replace(one, models=built, parts=None, folds=None, notes=())
-    whole, notes = {}, list(facts["notes"])
+    whole, notes, uneven = {}, list(facts["notes"]), {}
     for name, first in by_label[names[0]].models.items():
         exact = None
         if first.labels is not None:
@@ -88,7 +88,9 @@ def read_multilabel(y_true: Any, models: Mapping[str, RawModel], rows: Rows) -> 
             n_skipped=skipped[name],
         )
         if first.threshold is not None and same is None:
-            notes.append(f"The thresholds of {name} are {listing(thresholds[name], most=20)}.")
+            uneven[name] = [f"The labels' thresholds are {listing(thresholds[name], most=20)}."]
+    distinct = {note for (note,) in uneven.values()}
+    notes += distinct if len(distinct) == 1 else attributed(uneven.items())
     ones = np.ones(len(truth), np.uint8)
     facts["notes"] = tuple(notes)
     return Predictions(

@@ -71,6 +71,8 @@ def sentences(by: Breakdown, p: PValues, overall: Any) -> list[str]:
     opening = f"With the {len(by):,} parts{f' of {by.title}' * bool(by.title)} weighed equally"
     if is_comparison(by.mean):
         mean = verdicts.headline(by.mean, p)
+        if overall is not by.mean and len(tests := verdicts.on_primary(by.mean)) == 1:
+            mean = mean.replace(verdicts.still_possible(tests[0], digits_for(tests)), "")
         mean = "t" + mean[1:] if mean.startswith("The comparison") else mean
         return [f"{opening}, {mean}", *_reversals(by, overall)]
     mean = by.mean[by.mean.primary]

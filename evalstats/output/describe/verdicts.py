@@ -81,9 +81,12 @@ def _as_published(tests: Sequence[TestResult], p: PValues) -> list[str]:
 def on_runs(estimate: Estimate | None) -> list[str]:
     if estimate is None or (share := estimate.share_from_runs) is None:
         return []
+    advice = "more runs and more rows would both help"
+    if max(share, 1 - share) >= 2 / 3:
+        advice = f"more {'runs' if share > 0.5 else 'rows'} would help most"
     return [
         f"The runs account for {share:.0%} of the variance and the test rows for {1 - share:.0%}, "
-        f"so more {'runs' if share > 0.5 else 'rows'} would help most."
+        f"so {advice}."
     ]
 
 

@@ -1,0 +1,177 @@
+"""A file's columns, typed as the arguments of `evaluate` and `compare`."""
+
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from evalstats.cli.columns import ByClass, Files
+from evalstats.cli.specs import comma_separated
+from evalstats.files.labels import as_classes, as_names, likeness, typed
+from evalstats.files.table import mostly_numbers
+from evalstats.files.text_column import TextColumn
+from evalstats.files.values import as_counts, as_numbers
+from evalstats.inputs.columns import Coded, Numbers, Origin
+from evalstats.inputs.runs import Runs
+from evalstats.support.errors import InputError, check_choice
+
+#: By option, the argument that it fills.
+OUTPUTS = {
+    "pred": "y_pred",
+    "score": "y_score",
+    "correct": "correct",
+    "values": "values",
+    "matches": "matches",
+}
+#: By option, model and run.
+Models = dict[str, dict[str, dict[str | None, ByClass]]]
+
+
+@dataclass
+class Loaded:
+    """The columns are `Coded` or `Numbers`, which the public calls take as they are."""
+
+    truth: Any = None
+    #: By argument, and then by model.
+    outputs: dict[str, Any] = field(default_factory=dict)
+    #: The arguments that describe the classes and the rows.
+    options: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for each in self.outputs.values() for name in each))
+
+
+def as_arguments(
+    args: Namespace,
+    files: Files,
+    known: dict[str, ByClass],
+    models: Models,
+) -> Loaded:
+    reader = _Reader(args, files)
+    loaded = Loaded(options=reader.facts(known), notes=files.notes)
+    read: dict[str, Callable[[ByClass], Any]] = {
+        "correct": reader.numbers,
+        "values": reader.numbers,
+        "matches": lambda own: {
+            key: reader.numbers({None: c}, as_counts) for key, c in own.items()
+        },
+    }
+    truth, listed = known.get("truth", {}), _listed(args.labels)
+    classes: list[Any]
+    if truth and None not in truth:
+        classes = [_as_class(text, list(truth)) for text in listed or ()] or list(truth)
+        read["pred"] = read["score"] = lambda own: reader.by_label(own, classes)
+        loaded.truth, listed = reader.by_label(truth, classes), None
+    else:
+        columns = [_only(each) for runs in models["pred"].values() for each in runs.values()]
+        columns = [*truth.values(), *columns]
+        labels, notes = as_classes(columns, args.na, merge=listed is None)
+        coded = {c: reader.coded(c, each) for c, each in zip(columns, labels, strict=True)}
+        classes = list(dict.fromkeys(value for each in labels for value in each.values))
+        read["pred"] = lambda own: coded[own[None]]
+        read["score"] = lambda own: reader.scores(own, classes)
+        loaded.truth, loaded.notes = coded[truth[None]] if truth else None, [*files.notes, *notes]
+    for role, argument in OUTPUTS.items():
+        for name, runs in models[role].items():
+            columns_of = {run: read[role](each) for run, each in runs.items()}
+            loaded.outputs.setdefault(argument, {})[name] = _with_runs(name, columns_of)
+    if args.positive is not None:
+        loaded.options["pos_label"] = _as_class(args.positive, classes)
+    if listed is not None:
+        loaded.options["labels"] = [_as_class(text, classes, exactly=True) for text in listed]
+    for option in ("ignore", "exclude"):
+        if texts := getattr(args, option):
+            named = [_as_class(text, classes) for text in texts]
+            loaded.options[option] = named if named[1:] else named[0]
+    return loaded
+
+
+def _with_runs(name: str, runs: dict[str | None, Any]) -> Any:
+    if len(runs) == 1 and None not in runs:
+        raise InputError(
+            f"{name} has a lone run, which says nothing of how runs vary; add more, or to take it "
+            "as one fixed model leave its run empty."
+        )
+    return runs[None] if None in runs else Runs(runs)
+
+
+def _listed(labels: Sequence[str] | None) -> Sequence[str] | None:
+    return labels if labels is None or labels[1:] else comma_separated(labels)
+
+
+def _only(columns: ByClass) -> TextColumn:
+    if None not in columns:
+        raise InputError(
+            "A {class} template is for --score, or for --truth and --pred of a multilabel problem."
+        )
+    return columns[None]
+
+
+class _Reader:
+    def __init__(self, args: Namespace, files: Files) -> None:
+        self._args, self._index = args, files.index
+
+    def _origin(self, column: TextColumn, name: str | None = None) -> Origin:
+        return Origin(name or column.name, self._index, column.rows)
+
+    def coded(self, column: TextColumn, labels: Any) -> Coded:
+        return Coded(self._origin(column), labels.codes, labels.values)
+
+    def numbers(self, columns: ByClass, read: Any = as_numbers) -> Numbers:
+        return Numbers(self._origin(_only(columns)), read(columns[None]))
+
+    def facts(self, known: dict[str, ByClass]) -> dict[str, Any]:
+        options: dict[str, Any] = {"drop_missing": True} if self._args.drop_missing else {}
+        for role, columns in known.items():
+            if role == "count":
+                options["counts"] = self.numbers(columns, as_counts)
+            elif role == "weight":
+                options["sample_weight"] = self.numbers(columns)
+            elif role != "truth":
+                column = _only(columns)
+                names = self.coded(column, as_names(column, self._args.na))
+                if role.startswith("by"):
+                    options.setdefault("by", {})[column.heading] = names
+                else:
+                    options[f"{role}s"] = names
+        return options
+
+    def _matrix(self, columns: dict[str, TextColumn]) -> Numbers:
+        first, *_, last = [*columns.values()] * 2
+        name = f"the columns {first.heading!r} to {last.heading!r} of {first.file}"
+        matrix = np.column_stack([as_numbers(column) for column in columns.values()])
+        return Numbers(self._origin(first, name), matrix, list(columns))
+
+    def scores(self, columns: ByClass, classes: Sequence[Any]) -> Numbers:
+        if None in columns:
+            return self.numbers(columns)
+        of_class = {_as_class(str(text), classes): column for text, column in columns.items()}
+        # Columns of classes that never occur belong too; a column of text is not one of them.
+        return self._matrix(
+            {str(k): c for k, c in of_class.items() if k in classes or mostly_numbers(c)}
+        )
+
+    def by_label(self, columns: ByClass, labels: Sequence[Any]) -> Numbers:
+        if None in columns:
+            raise InputError(
+                "The truth has a column for each label, so each model needs a {class} template too."
+            )
+        of_label = {_as_class(str(text), labels): column for text, column in columns.items()}
+        for label in labels:
+            check_choice(label, of_label, f"label in {next(iter(columns.values())).file}:")
+        return self._matrix({str(label): of_label[label] for label in labels})
+
+
+def _as_class(text: str, classes: Sequence[Any], *, exactly: bool = False) -> Any:
+    """The class that a name on the command line or in a heading refers to."""
+    text = text.strip()
+    if not any(isinstance(label, str) for label in classes):
+        return next((label for label in classes if label == typed(text)), typed(text))
+    if not isinstance(typed(text), str) and typed(text) in classes:
+        return classes[classes.index(typed(text))]
+    alike = [label for label in classes if likeness(str(label)) == likeness(text)]
+    return alike[0] if len(alike) == 1 and not exactly else text
