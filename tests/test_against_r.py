@@ -138,3 +138,21 @@ def test_friedman_wilcoxon_and_welch(case):
 def test_power(case):
     result = es.plan(**{name: case[name] for name in ("n", "difference", "disagreement")})
     assert result.power == pytest.approx(case["power"], abs=1e-8)
+
+
+@cases("survey")
+def test_sampling_weights_and_values(case):
+    rows = case["rows"]
+    design = {"sample_weight": rows["weight"], "method": "published"}
+    design["groups"] = rows["group"] if case["clustered"] else None
+    result = es.evaluate(rows["truth"], rows["a"], metrics="accuracy,recall", **design)
+    accuracy, recall = result["accuracy"], result["recall"]
+    assert [*triple(accuracy), accuracy.standard_error] == pytest.approx(case["accuracy"])
+    assert recall.estimate == close(case["recall"][0])
+    # The survey package counts the clusters that hold no positive too.
+    assert recall.standard_error == pytest.approx(case["recall"][1], rel=0.03)
+    values = {"values": {name: rows[name] for name in "uv"}, "greater_is_better": True}
+    gap = es.compare(**values, **design).difference("u", "v")
+    assert [gap.estimate, gap.standard_error] == pytest.approx(case["gap"])
+    plain = es.compare(**values, method="published").difference("u", "v")
+    assert [plain.pvalue, plain.low, plain.high] == pytest.approx(case["paired_t"])

@@ -49,6 +49,11 @@ def test_the_scikit_learn_example(capsys):
     assert "Cross-validation: logistic is better than tree" in capsys.readouterr().out
 
 
+def test_the_example_of_seeds_and_tasks(capsys):
+    runpy.run_path("examples/seeds_and_tasks.py")
+    assert "weighed equally, forest is better than tree" in capsys.readouterr().out
+
+
 def test_the_reference_pages_are_complete():
     reference = PAGES["api.md"] + PAGES["reporting.md"]
     for name in {*es.__all__, *METRICS} - {"__version__"}:

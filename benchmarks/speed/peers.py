@@ -7,9 +7,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import rapidstats
+from fairlearn.metrics import MetricFrame
 from MLstatkit import Delong_test
 from scipy import stats
-from sklearn.metrics import matthews_corrcoef
+from sklearn.metrics import accuracy_score, matthews_corrcoef, recall_score
 
 import evalstats as es
 from benchmarks.publishing import ROOT
@@ -83,6 +84,17 @@ def average_precision():
     yield row(work, ours, "rapidstats, 1,000 resamples", rapid, "200x")
 
 
+def subgroups():
+    truth, models = labels(100_000)
+    predicted, part = models["m0"], np.arange(100_000) % 5
+    ours = seconds(lambda: str(es.evaluate(truth, predicted, by=part, metrics="accuracy,recall")))
+    arguments = {"y_true": truth, "y_pred": predicted, "sensitive_features": part, "n_boot": 1_000}
+    arguments["metrics"] = {"accuracy": accuracy_score, "recall": recall_score}
+    theirs = seconds(lambda: MetricFrame(**arguments, ci_quantiles=[0.025, 0.975]), 1)
+    work = "Accuracy and recall in 5 subgroups, 100,000 rows"
+    yield row(work, ours, "fairlearn, 1,000 resamples", theirs, "100x")
+
+
 def whole_process():
     arguments = (
         "-m evalstats compare sms_results.csv sms_results_knn.csv --truth actual_type --positive "
@@ -97,5 +109,7 @@ def whole_process():
 
 def rows():
     return [
-        each for case in (bootstrap, delong, average_precision, whole_process) for each in case()
+        each
+        for case in (bootstrap, delong, average_precision, subgroups, whole_process)
+        for each in case()
     ]

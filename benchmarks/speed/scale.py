@@ -80,6 +80,18 @@ def one_model_many_classes():
     return seconds(lambda: es.evaluate(truth, models["m0"]), 1)
 
 
+def whole_experiment():
+    truth, runs = scores(100_000, 50)
+    runs, part = list(runs.values()), np.arange(100_000) % 20
+    options = {"threshold": 1, "metrics": ["accuracy", "auc"]}
+    models = {i: es.Runs(runs[5 * i : 5 * i + 5]) for i in range(10)}
+    together = seconds(lambda: es.compare(truth, y_score=models, by=part, **options), 2)
+    return together, *(
+        seconds(lambda by=by: [es.evaluate(truth, None, r, by=by, **options) for r in runs], 2)
+        for by in (part, None)
+    )
+
+
 def label_types():
     truth, models = labels(1_000_000)
     names = np.array(["ham", "spam"])
@@ -136,6 +148,10 @@ def rows():
     work = "Two models, 50,000 rows, 100 classes, 5,000 clusters"
     yield row(work, clustered, memory, f"{clustered / plain:.1f}x the time without clusters")
     yield row("One model, 100,000 rows, 10,000 classes", *alone(one_model_many_classes))
+    (together, *apart), memory = alone(whole_experiment)
+    work = "10 models of 5 seeds, 100,000 rows in 20 subgroups, accuracy and AUC"
+    remark = "{:.1f}x the 50 runs one by one; {:.1f}x those without subgroups"
+    yield row(work, together, memory, remark.format(*(together / each for each in apart)))
     times, memory = alone(label_types)
     remark = "; ".join(f"{kind} {duration(time)}" for kind, time in list(times.items())[1:])
     yield row("Two models, 1 million integer labels", times["integers"], memory, remark)

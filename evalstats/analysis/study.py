@@ -39,7 +39,7 @@ class Study:
             for name, each in track(self.outputs.items(), "Evaluating models")
         }
         self.methods = {name: list(keys) for name, keys in methods.items()}
-        self._tested: dict[tuple[Pair, Options], dict[str, Inference]] = {}
+        self._tested: dict[Options, dict[Pair, dict[str, Inference]]] = {}
 
     def check_methods(self) -> "Study":
         for metric, keys in self.methods.items():
@@ -84,7 +84,9 @@ class Study:
 
     def test(self, metric: str, pairs: Sequence[Pair], options: Options) -> dict[Pair, Inference]:
         """One set of draws serves all the metrics, so new pairs are tested on them all at once."""
-        new = [pair for pair in pairs if (pair, options) not in self._tested]
+        tested = self._tested.setdefault(options, {})
+        if not (new := [pair for pair in pairs if pair not in tested]):
+            return {pair: tested[pair][metric] for pair in pairs}
         places = [
             (pair, name)
             for pair in new
@@ -95,8 +97,8 @@ class Study:
         for (pair, name), inference in zip(places, infer(jobs, options), strict=True):
             if self.metrics[name].from_correct:
                 inference = inference.noting(*cautions.on_disagreements(inference, options))
-            self._tested.setdefault((pair, options), {})[name] = inference
-        return {pair: self._tested[pair, options][metric] for pair in pairs}
+            tested.setdefault(pair, {})[name] = inference
+        return {pair: tested[pair][metric] for pair in pairs}
 
     def evaluations(
         self, options: Options, *, nir: float | None = None, named: bool = False

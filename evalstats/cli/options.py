@@ -40,7 +40,7 @@ def add_predictions(
         "columns",
         "A column in several files is written FILESTEM:COLUMN, and '*:COLUMN' makes a\n"
         "model of each file. --pred and --score with the same NAME are one model.\n"
-        "{run} in a column or file makes runs, and {class} in --truth makes it multilabel.",
+        "{run} in a column or file makes runs; {class} in --truth is multilabel.",
     ).add_argument
     model: dict[str, Any] = {"action": "append", "metavar": "[NAME=]COLUMN"}
     add("--truth", action=_Once, metavar="COLUMN", help="the true classes")

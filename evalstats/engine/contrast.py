@@ -10,7 +10,6 @@ import numpy as np
 from evalstats.engine.design import Design
 from evalstats.engine.formula import Formula
 from evalstats.engine.statistic import Blocks, RunSpread, Statistic
-from evalstats.engine.sums import sum_of_squares
 from evalstats.support.arrays import Floats
 
 # A difference this small is rounding error in a tie.
@@ -125,7 +124,7 @@ class Contrast(Statistic):
     @cached_property
     def df(self) -> float | None:
         """From the clusters, and with runs as Hillis has it. None if it has neither."""
-        designs = [self.design] if self.formulas else list(self.designs())
+        designs = [self.design] if self.formulas else list(self.designs)
         clusters = sum(each.df or np.inf for each in designs)
         spreads = self.run_spreads
         if not spreads:
@@ -134,10 +133,11 @@ class Contrast(Statistic):
         noise = sum(each.variance**2 / each.df for each in spreads) + from_rows**2 / clusters
         return self.variance**2 / noise if noise > 1e-12 * self.variance**2 else None
 
+    @cached_property
     def designs(self) -> set[Design]:
         found: set[Design] = set()
         for each in self.statistics:
-            found |= each.designs() if isinstance(each, Contrast) else {each.design.whole}
+            found |= each.designs if isinstance(each, Contrast) else {each.design.whole}
         return found
 
     @property
@@ -182,10 +182,7 @@ class MeanOverRuns(Contrast):
 
 def _spread(runs: Sequence[Statistic], mean: Statistic) -> RunSpread:
     r = len(runs)
-    own, shared = (
-        sum(sum_of_squares(d) for s in each for d in (s.blocks or {}).values())
-        for each in (runs, [mean])
-    )
+    own, shared = sum(each.variance_over_rows for each in runs), mean.variance_over_rows
     variance = float(np.sort([each.value for each in runs]).var(ddof=1)) / r
     return RunSpread(variance, r - 1, max(own - r * shared, 0.0) / (r * (r - 1)))
 

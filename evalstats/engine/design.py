@@ -137,6 +137,16 @@ class Design:
         mass = float(np.count_nonzero(rows) if self.mass is None else self.mass[rows].sum())
         return mass if self.weights is None else mass / self.weights[rows].max(initial=1)
 
+    def range_of_units(self, values: Floats) -> float:
+        """Of the units' means; at least what the furthest row does to an average cluster's."""
+        if self.groups is None:
+            return float(np.ptp(values))
+        terms = values * (1.0 if self.mass is None else self.mass)
+        totals = np.bincount(self.groups, snap(terms, float(np.abs(terms).sum())))
+        return float(
+            max(np.ptp(totals / self.cluster_sizes), np.ptp(values) * len(totals) / self.n)
+        )
+
     def by_cluster(self, cell: Ints) -> Any:
         """A sparse matrix of mass, with a row for each cell and a column for each cluster."""
         mass = np.ones(self.n_rows) if self.mass is None else self.mass

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from math import nan
+from math import isnan, nan
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -79,12 +79,17 @@ class Statistic:
         return []
 
     @cached_property
+    def variance_over_rows(self) -> float:
+        blocks = self.blocks
+        return nan if blocks is None else sum(map(sum_of_squares, blocks.values()))
+
+    @cached_property
     def variance(self) -> float:
         """With runs, Obuchowski and Rockette's."""
-        if (blocks := self.blocks) is None:
+        if isnan(self.variance_over_rows):
             return nan
         spreads = self.run_spreads
-        shared = sum(map(sum_of_squares, blocks.values())) - sum(each.overlap for each in spreads)
+        shared = self.variance_over_rows - sum(each.overlap for each in spreads)
         return max(shared, 0.0) + sum(each.variance for each in spreads)
 
     def why_not(self) -> str:

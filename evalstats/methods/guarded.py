@@ -45,6 +45,9 @@ def _unseen_variance(first: Statistic, second: Statistic) -> float:
     if first.swings and second.swings:
         a, b = first.swings(), second.swings()
         apart = hypot(*(float(np.abs(a[side] - b[side]).max()) for side in (0, 1)))
+        if first.source == "mean":
+            # The next row to differ does so by more than all of k seen with a chance of 1/(k + 1).
+            apart += max(step - apart, 0.0) / (1 + np.count_nonzero(a[0] != b[0]))
         difference = Contrast.difference(first.run(0), second.run(0))
         return (
             UNSEEN_SHARE * min(apart * _rows_in_unit(difference), _row_step(difference, step))
@@ -123,11 +126,14 @@ def _guarded(_: Description, contrast: Contrast, options: Options) -> Inference:
     method = described(
         contrast, "guarded" if contrast.n_runs else name + " with guard" * (not is_plain), sentence
     )
+    if is_plain:
+        name = "Obuchowski-Rockette" if contrast.n_runs else method.name
+        method = method._replace(name=name, is_published=True)
     inference = Inference(
         estimate,
         estimate - score_reach(variance, -skew, z),
         estimate + score_reach(variance, skew, z),
-        method._replace(name="Obuchowski-Rockette") if contrast.n_runs and is_plain else method,
+        method,
         statistic=statistic,
         pvalue=combine_tails(
             upper_tail(statistic, df), upper_tail(-statistic, df), options.alternative

@@ -109,7 +109,7 @@ def skewed_limits(contrast: Contrast, tail: float) -> tuple[float, float]:
 
 def t_df(contrast: Contrast) -> float | None:
     if contrast.df is None and contrast.source == "mean" and not contrast.n_runs:
-        return max(sum(design.effective_n or design.n for design in contrast.designs()) - 1, 1)
+        return max(sum(design.effective_n or design.n for design in contrast.designs) - 1, 1)
     return contrast.df
 
 

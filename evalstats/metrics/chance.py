@@ -13,13 +13,15 @@ def below_chance(
     outputs: Outputs, metrics: Sequence[Metric], values: Mapping[str, float]
 ) -> tuple[str, ...]:
     """Which of its "labels" and "scores" do. `values` are those of `metrics`, the primary first."""
-    data, found = outputs.data, []
+    data = outputs.data
     if data.averaged:
-        parts = (
-            below_chance(Outputs(part, outputs.name), [own[metrics[0].name]], {})
-            for part, own in data.averaged
-        )
-        return tuple(sorted(set.intersection(*map(set, parts))))
+        in_every_part = {"labels", "scores"}
+        for part, own in data.averaged:
+            if in_every_part:
+                one = Outputs(part, outputs.name)
+                in_every_part &= set(below_chance(one, [own[metrics[0].name]], {}))
+        return tuple(sorted(in_every_part))
+    found = []
     if data.kind not in ("classes", "multilabel"):
         return ()
     if outputs.model.labels is not None:

@@ -12,18 +12,20 @@ from evalstats.metrics.definition import Metric, Outputs
 from evalstats.support.arrays import Floats
 
 
-def mean_statistic(design: Design, values: Floats, bounds: Bounds, reach: float) -> Statistic:
-    """`reach` is how far from the others the value of an unseen row could lie."""
-    mean, n_units = (
-        design.total(values) / design.total_mass,
-        design.n_units(np.ones(len(values), bool)),
-    )
+def mean_statistic(
+    design: Design, values: Floats, bounds: Bounds, reach: float | None = None
+) -> Statistic:
+    """`reach` is how far from the others an unseen unit could lie; by default, as far as seen."""
+    mean = design.total(values) / design.total_mass
     if design.n < 2 or design.n_groups == 1:
         return Statistic(design, mean, bounds, "One row or cluster says nothing of how they vary.")
-    influence, scale = (values - mean) / design.total_mass, (design.n / (design.n - 1)) ** 0.5
-    return Influence(
-        design, mean, bounds, influence, step=reach / n_units, scale=scale, source="mean"
+    step = (design.range_of_units(values) if reach is None else reach) / design.n_units(
+        np.ones(len(values), bool)
     )
+    influence, scale = (values - mean) / design.total_mass, (design.n / (design.n - 1)) ** 0.5
+    statistic = Influence(design, mean, bounds, influence, step=step, scale=scale, source="mean")
+    statistic.swings = lambda: np.outer([1 / design.total_mass, 0], values)
+    return statistic
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +39,8 @@ class MeanValue(Metric):
             cells = outputs.table.cells
             share = Share(cells.output.astype(np.float64), np.ones(len(cells)), True)
             return Formula(outputs.table, lambda t: t.n_correct / t.n, (0.0, 1.0), share=share)
-        is_share = self.bounds == (0.0, 1.0)
-        return mean_statistic(
-            outputs.design, values, self.bounds, 1.0 if is_share else float(np.ptp(values))
-        )
+        reach = 1.0 if self.bounds == (0.0, 1.0) else None
+        return mean_statistic(outputs.design, values, self.bounds, reach)
 
 
 def range_of(everyone: list[Floats]) -> Bounds:

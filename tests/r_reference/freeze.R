@@ -14,7 +14,7 @@ emit <- function(kind, ...) {
 pick <- function(values) values[[sample.int(length(values), 1)]]
 quietly <- function(value) suppressMessages(suppressWarnings(value))
 
-packages <- c("pROC", "caret", "yardstick", "exact2x2", "exactRankTests")
+packages <- c("pROC", "caret", "yardstick", "exact2x2", "exactRankTests", "survey")
 versions <- sapply(packages, function(name) as.character(packageVersion(name)), simplify = FALSE)
 emit("versions", R = as.character(getRversion()), packages = versions)
 
@@ -133,5 +133,24 @@ for (case in 1:10) {
   difference <- disagreement * pick(c(0.2, 0.5, 0.9))
   power <- powerPaired2x2((disagreement + difference) / 2, (disagreement - difference) / 2, n, errbound = 1e-12)
   emit("power", n = n, disagreement = disagreement, difference = difference, power = power$power)
+}
+
+for (case in 1:8) {
+  n <- pick(c(60, 300))
+  rows <- data.frame(truth = truth_of(n, 15), weight = round(rexp(n) + 0.1, 2))
+  rows$group <- if (case %% 2) 1:n else sample(20, n, TRUE)
+  rows$a <- abs(rows$truth - (runif(n) < 0.2))
+  rows$right <- 1 * (rows$a == rows$truth)
+  rows[c("u", "v")] <- round(rlnorm(2 * n), 2)
+  design <- survey::svydesign(~group, weights = ~weight, data = rows)
+  accuracy <- survey::svyciprop(~right, design, method = "beta")
+  recall <- survey::svyratio(~ I(right * truth), ~truth, design)
+  gap <- survey::svymean(~ I(u - v), design)
+  emit(
+    "survey", rows = as.list(rows), clustered = case %% 2 == 0,
+    accuracy = unname(c(accuracy, confint(accuracy), survey::SE(accuracy))),
+    recall = unname(c(coef(recall), survey::SE(recall))), gap = unname(c(coef(gap), survey::SE(gap))),
+    paired_t = with(t.test(rows$u, rows$v, paired = TRUE), c(p.value, conf.int))
+  )
 }
 close(output)

@@ -1,0 +1,67 @@
+"""The defaults find real differences, and say where the published method would disagree."""
+
+import numpy as np
+import pytest
+from helpers import scored
+from pytest import approx
+
+import evalstats as es
+from benchmarks.coverage.populations import Clusters, Scorer, Setting
+from benchmarks.coverage.study import simulate
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        Setting(300, (0.8, 0.2), (Scorer(0.95), Scorer(0.94)), 0.99),
+        Setting(300, (0.7, 0.3), (Scorer(0.95), Scorer(0.91)), 0.85, Clusters(30, 0.3)),
+    ],
+)
+def test_power_is_near_the_published_tests(setting):
+    ours, published = simulate(setting, 200, ["auc"], ["95%", "published"])
+    assert ours["power"] >= 0.85 * published["power"] > 0.4
+
+
+@pytest.mark.parametrize(
+    ("n", "model"), [(100, Scorer(0.9, spread=0.25)), (1000, Scorer(0.99, raised=0.002))]
+)
+def test_average_precision_allows_for_an_unseen_negative_at_the_top(n, model):
+    (found,) = simulate(Setting(n, (0.9, 0.1), (model,)), 300, ["average_precision"], ["95%"])
+    assert found["coverage"] >= 0.92
+
+
+def test_a_margin_allows_for_a_whole_unseen_row():
+    truth, scores, _ = scored(1, 200, digits=9)
+    twins = {"old": scores, "new": scores + 1e-9 * np.arange(200)}
+    result = es.compare(truth, y_score=twins, baseline="old", margin=0.01, metrics="auc")
+    assert result.differences[0].low == approx(np.log(0.025) / truth.sum())
+    assert not result.meets("non-inferior") and "can seldom be met" in str(result)
+
+
+def test_another_verdict_by_the_published_method_is_told_in_every_form():
+    truth, *both = scored(29, 40)
+    scores = dict(zip("ab", both, strict=True))
+    result = es.compare(truth, y_score=scores, metrics="auc")
+    published = es.compare(truth, y_score=scores, metrics="auc", method="published")
+    assert (result.differences[0].verdict, published.differences[0].verdict) == (
+        "inconclusive",
+        "better",
+    )
+    assert result.differences[0].published_pvalue == es.delong_test(truth, *both).pvalue
+    for form in (str(result), result.to_latex(), result.to_markdown(), result.methods()):
+        assert "published" in form
+    assert "better" in result.to_csv() and "doi:10.2307/2531595" in published.methods()
+
+
+def test_published_methods_for_every_metric():
+    truth, a, b = scored(2)
+    result = es.compare(truth, y_score={"a": a, "b": b}, threshold=0.5, method="published")
+    everything = [*result.differences, *result.models["a"].values()]
+    assert all(each._method.is_published for each in everything)
+
+
+def test_the_leaders_interval_allows_for_picking_it():
+    marks = np.random.default_rng(0).random((20, 500)) < 0.8
+    result = es.compare(correct=dict(enumerate(marks)))
+    own = result.models[result.leader.picked]["accuracy"]
+    assert result.leader.low < own.low and result.leader.estimate == own.estimate
