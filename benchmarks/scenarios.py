@@ -4,7 +4,7 @@ from functools import cache
 from itertools import product
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri
 from sklearn.metrics import f1_score
 
 import evalstats as es
@@ -130,6 +130,72 @@ def weights(rng, n, accuracy, kind):
     return both(es.compare(truth, None, scores, threshold=0, **options), truths)
 
 
+FOR_PROBABILITIES = [
+    *("brier", "log_loss", "calibration_slope", "calibration_intercept", "oe_ratio", "ece"),
+    *("partial_auc@0.1", "recall@specificity=0.95", "specificity@recall=0.9", "net_benefit@0.2"),
+    *("precision@prevalence=0.01", "npv@prevalence=0.01", "lr_positive", "lr_negative"),
+]
+
+
+def _probability(truth, ease, auc, prevalence, slope):
+    """Normal scores, turned into probabilities that are right if `slope` is 1."""
+    gap = 2**0.5 * ndtri(auc)
+    return expit((gap * (ease + gap * (truth - 0.5)) + logit(prevalence)) / slope)
+
+
+@cache
+def _true_of_probabilities(auc, prevalence, slope):
+    edges = np.linspace(-6.5, 6.5, 100_001)
+    truth, ease = np.repeat([0, 1], len(edges) - 1), np.tile((edges[1:] + edges[:-1]) / 2, 2)
+    counts = np.round(np.outer([1 - prevalence, prevalence], np.diff(ndtr(edges))).ravel() * 1e11)
+    scores = _probability(truth, ease, auc, prevalence, slope)
+    found = es.evaluate(
+        truth, None, scores, counts=counts, threshold=0.3, metrics=FOR_PROBABILITIES
+    )
+    return {name: round(each.estimate, 4) for name, each in found.items()}
+
+
+def probabilities(rng, n, prevalence, auc, slope, other_auc, n_clusters):
+    truth, ease, groups = rng.random(n) < prevalence, alike(rng, (2, n), (0.7, n)), None
+    if n_clusters:
+        groups = np.arange(n) % n_clusters
+        ease = 0.8**0.5 * ease + 0.2**0.5 * rng.standard_normal(n_clusters)[groups]
+    models = {"a": (auc, prevalence, slope), "b": (other_auc, prevalence, slope)}
+    scores = {m: _probability(truth, e, *models[m]) for m, e in zip("ab", ease, strict=True)}
+    options = {"metrics": FOR_PROBABILITIES, "groups": groups, "n_resamples": 499}
+    result = es.compare(truth, None, scores, threshold=0.3, **options)
+    return both(result, *(_true_of_probabilities(*each) for each in models.values()))
+
+
+def ordered(rng, n, noise):
+    """Five grades, and the top two of a matrix of scores."""
+
+    def draw(n, rng):
+        truth = rng.choice(5, n, p=[0.4, 0.25, 0.15, 0.1, 0.1])
+        places = truth + noise * rng.standard_normal(n)
+        return truth, None, -np.abs(places[:, None] - np.arange(5))
+
+    options = {"score_type": "logits", "labels": range(5), "n_resamples": 499}
+    options["metrics"] = [
+        "linear_kappa",
+        "quadratic_kappa",
+        "accuracy@2",
+        "brier",
+        "log_loss",
+        "ece",
+    ]
+    if noise not in _ORDERED:
+        _ORDERED[noise] = es.evaluate(
+            *draw(2_000_000, np.random.default_rng(0)), **options
+        ).to_frame()
+    result = es.evaluate(*draw(n, rng), **options)
+    for name, truth in _ORDERED[noise][["metric", "estimate"]].to_numpy():
+        yield name, result[name], truth
+
+
+_ORDERED = {}
+
+
 def cost(truth, predicted, sample_weight=None):
     return np.average(5 * (truth > predicted) + (truth < predicted), weights=sample_weight)
 
@@ -171,13 +237,30 @@ FAMILIES = {
             ((60, 60, 60, 60), (0.85,) * 4, 0),
             ((40, 400, 100), (0.75, 0.95, 0.9), 0),
             ((100, 100, 300), (0.97,) * 3, 0),
+            ((600, 100, 20, 10, 5), (0.95,) * 5, 0),
             ((150, 150, 100), (0.85,) * 3, 30),
         ],
     ),
     "values": (values, [*product(VALUES, (30, 200), [0]), *product(VALUES, [200], [20])]),
-    "multilabel": (multilabel, [(200, 0.05, 0.8), (200, 0.05, 0.97), (800, 0.015, 0.99)]),
+    "multilabel": (
+        multilabel,
+        [(200, 0.05, 0.8), (200, 0.05, 0.97), (800, 0.015, 0.99), (120, 0.02, 0.93)],
+    ),
     "matches": (matches, list(product((30, 300), (0.7, 0.97)))),
     "weights": (weights, list(product((100, 600), (0.8, 0.97), ("oversampled", "surveyed")))),
+    "probabilities": (
+        probabilities,
+        [
+            (100, 0.3, 0.8, 1, 0.8, 0),
+            (100, 0.5, 0.97, 1, 0.93, 0),
+            (300, 0.1, 0.9, 0.5, 0.9, 0),
+            (300, 0.3, 0.7, 2, 0.65, 0),
+            (1000, 0.05, 0.96, 1, 0.96, 0),
+            (2000, 0.2, 0.96, 2, 0.94, 0),
+            (400, 0.3, 0.85, 1, 0.85, 25),
+        ],
+    ),
+    "five grades": (ordered, list(product((60, 400), (0.3, 1.0)))),
     "own metrics": (
         own_metrics,
         [*product(["cost"], (30, 100, 500), (0.7, 0.97)), ("f1_score", 30, 0.9)],

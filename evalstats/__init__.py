@@ -31,6 +31,7 @@ from evalstats.metrics.definition import Metric
 from evalstats.output.plots.confusion import plot_confusion
 from evalstats.output.plots.curves import plot_precision_recall, plot_roc
 from evalstats.output.plots.forest import plot_differences, plot_estimates, plot_parts
+from evalstats.output.plots.probabilities import plot_calibration, plot_decision_curve
 from evalstats.output.plots.ranks import plot_ranks
 from evalstats.results.base import Result
 from evalstats.results.breakdown import Breakdown
@@ -83,7 +84,9 @@ __all__ = [
     "mcnemar_test",
     "nir_test",
     "plan",
+    "plot_calibration",
     "plot_confusion",
+    "plot_decision_curve",
     "plot_differences",
     "plot_estimates",
     "plot_parts",

@@ -156,3 +156,16 @@ def test_sampling_weights_and_values(case):
     assert [gap.estimate, gap.standard_error] == pytest.approx(case["gap"])
     plain = es.compare(**values, method="published").difference("u", "v")
     assert [plain.pvalue, plain.low, plain.high] == pytest.approx(case["paired_t"])
+
+
+@cases("probabilities")
+def test_operating_points_and_the_calibration_line(case):
+    metrics = ["partial_auc@0.2", "recall@specificity=0.9", "specificity@recall=0.75"]
+    metrics += ["calibration_slope", "calibration_intercept"]
+    result = es.evaluate(case["truth"], None, case["p"], metrics=metrics, method="published")
+    area, recall, specificity, slope, intercept = result.values()
+    assert area.estimate == close((1 + (case["area"] - 0.02) / 0.18) / 2)
+    assert [recall.estimate, specificity.estimate] == close([case["recall"], case["specificity"]])
+    assert [*triple(slope), *triple(intercept)] == pytest.approx(
+        case["slope"] + case["intercept"], rel=1e-5
+    )

@@ -83,7 +83,7 @@ def test_an_input_is_never_overwritten(run):
 
 def test_a_failed_run_leaves_the_output_as_it_was(run):
     Path("out.json").write_text("earlier")
-    for mistake in ("--pred absent", "--plot roc=roc.png", "--plot estimates=absent/a.png"):
+    for mistake in ("--pred absent", "--plot pr=roc.png", "--plot estimates=absent/a.png"):
         assert run(COMPARE, mistake, "--output out.json").refusal
     assert Path("out.json").read_text() == "earlier"
     assert sorted(path.name for path in Path().iterdir()) == ["out.json", "t.csv"]

@@ -9,6 +9,7 @@ import pytest
 from helpers import labelled, scored, seeds, triple
 from hypothesis import given
 from pytest import approx
+from scipy import stats
 from sklearn import metrics as sklearn
 
 import evalstats as es
@@ -315,3 +316,59 @@ def test_the_commands_options_are_pythons(run):
     assert "--fold fold" in run(f"compare t.csv {labels}").out
     gate = f"compare t.csv {labels} --baseline b --require better --by fold"
     assert (run(gate).status, run(gate, "--every-part").status) == (0, 1)
+
+
+def test_clusters_of_one_row_keep_the_guard_for_weights():
+    marks, weights = {"new": [1] * 300, "old": [1] * 277 + [0] * 23}, [19] * 15 + [1] * 285
+    plain, clustered = (
+        es.compare(correct=marks, sample_weight=weights, groups=groups).differences[0].pvalue
+        for groups in (None, range(300))
+    )
+    assert clustered == approx(plain, abs=0.02)
+
+
+def test_one_error_in_a_tiny_part_is_no_gap():
+    by = es.evaluate(correct=[1] * 970 + [0] * 30 + [1, 1, 0], by=[0] * 1000 + [1] * 3).by
+    assert not by.any_gap().significant
+
+
+def test_a_margin_allows_for_a_unit_that_fails_in_every_label_or_part():
+    labels = np.tile([[1, 0], [0, 1]], (50, 10))
+    for average in ("macro", "micro"):
+        options = {"margin": 0.01, "metrics": "f1", "average": average}
+        result = es.compare(labels, {"a": labels, "b": labels}, **options)
+        assert result.differences[0].verdict == "inconclusive"
+    rows = np.arange(2000)
+    marks = {"a": rows % 7 > 0, "b": rows % 7 > 0}
+    result = es.compare(correct=marks, groups=rows // 40, by=rows % 10, margin=0.02)
+    assert result.by.mean.differences[0].low == approx(result.differences[0].low)
+
+
+def test_a_part_without_positives_leaves_the_mean_uncertain():
+    truth, predicted = [0] * 10 + [0, 1] * 100, [0] * 9 + [1] + [0, 1] * 100
+    by = es.evaluate(truth, predicted, by=[0] * 10 + [1] * 200, metrics="f1").by
+    assert by.mean["f1"].high > 0.7
+
+
+def test_values_do_not_depend_on_their_unit_or_on_counts():
+    costs = np.linspace(1, 3, 20)
+
+    def pvalue(unit, times=1, **options):
+        values = {
+            "a": np.tile(unit * costs, times),
+            "b": np.tile(unit * (costs + (costs > 2.8)), times),
+        }
+        return es.compare(values=values, greater_is_better=False, **options).differences[0].pvalue
+
+    assert pvalue(1e-5, 5) == approx(pvalue(10, 5)) == approx(pvalue(10, counts=[5] * 20))
+
+
+def test_a_gap_in_values_by_the_published_method_is_welchs():
+    small, large = [3, 9, 12, 17], [3, 4, 5] * 60
+    by = es.evaluate(values=small + large, by=["s"] * 4 + ["l"] * 180, method="published").by
+    assert by.gap("s", "l").pvalue == approx(stats.ttest_ind(small, large, equal_var=False).pvalue)
+
+
+def test_a_gate_over_tasks_with_different_metrics():
+    tasks = {m: es.compare(TRUTH, {"a": A, "d": D}, metrics=m, baseline="d") for m in ("mcc", "f1")}
+    assert es.combine(tasks).meets("better")

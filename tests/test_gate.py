@@ -161,7 +161,7 @@ def test_five_by_two_folds_that_disagree(run):
     save(old=0.8, new=[0.83, 0.831, 0.77, 0.771, 0.82, 0.821, 0.78, 0.781, 0.801, 0.802])
     for method in ("", "--method alpaydin"):
         outcome = run("runs t.csv --design 5x2cv", method, BETTER)
-        assert outcome.status == 1 and "new is inconclusive" in outcome.err
+        assert outcome.status == 1 and "required better" in outcome.err
 
 
 def test_a_crash_is_not_a_verdict(run, monkeypatch):

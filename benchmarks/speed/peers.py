@@ -23,6 +23,12 @@ columns <- matrix(readBin(commandArgs(TRUE), "double", 3e6), ncol = 3)
 curve <- function(i) roc(columns[, 1], columns[, i], levels = c(0, 1), direction = "<")
 cat(min(replicate(3, system.time(roc.test(curve(2), curve(3), method = "delong"))[["elapsed"]])))
 """
+R_PARTIAL = """
+suppressMessages(library(pROC))
+columns <- matrix(readBin(commandArgs(TRUE), "double", 2e5), ncol = 2)
+curve <- roc(columns[, 1], columns[, 2], levels = c(0, 1), direction = "<", partial.auc = c(1, 0.9))
+cat(system.time(ci.auc(curve, method = "bootstrap", boot.n = 200))[["elapsed"]])
+"""
 R_SMS = """
 suppressMessages({library(caret); library(pROC)})
 nb <- read.csv("sms_results.csv", stringsAsFactors = TRUE); knn <- read.csv("sms_results_knn.csv")
@@ -84,6 +90,16 @@ def average_precision():
     yield row(work, ours, "rapidstats, 1,000 resamples", rapid, "200x")
 
 
+def partial_auc():
+    truth, models = scores(100_000)
+    ours = seconds(lambda: es.evaluate(truth, None, models["m0"], metrics="partial_auc@0.1"), 20)
+    with TemporaryDirectory() as folder:
+        np.array([truth, models["m0"]]).tofile(Path(folder, "columns"))
+        proc = float(output_of("Rscript", "-e", R_PARTIAL, Path(folder, "columns")))
+    work = "Partial AUC interval, 100,000 rows"
+    yield row(work, ours, "pROC, 200 resamples (its default is 2,000)", proc, "100x")
+
+
 def subgroups():
     truth, models = labels(100_000)
     predicted, part = models["m0"], np.arange(100_000) % 5
@@ -110,6 +126,6 @@ def whole_process():
 def rows():
     return [
         each
-        for case in (bootstrap, delong, average_precision, subgroups, whole_process)
+        for case in (bootstrap, delong, average_precision, partial_auc, subgroups, whole_process)
         for each in case()
     ]

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 import evalstats as es
+from benchmarks.scenarios import FOR_PROBABILITIES
 from benchmarks.speed.measuring import alone, duration, labels, scores, seconds
 from evalstats.cli.main import main
 
@@ -92,6 +93,16 @@ def whole_experiment():
     )
 
 
+def of_probabilities():
+    truth, models = scores(10**6)
+    p = ndtr(models["m0"] - 1)
+    sorting = seconds(lambda: np.argsort(p))
+    return {
+        m: seconds(lambda m=m: es.evaluate(truth, None, p, threshold=0.5, metrics=m), 3)
+        for m in FOR_PROBABILITIES
+    }, sorting
+
+
 def label_types():
     truth, models = labels(1_000_000)
     names = np.array(["ham", "spam"])
@@ -152,6 +163,14 @@ def rows():
     work = "10 models of 5 seeds, 100,000 rows in 20 subgroups, accuracy and AUC"
     remark = "{:.1f}x the 50 runs one by one; {:.1f}x those without subgroups"
     yield row(work, together, memory, remark.format(*(together / each for each in apart)))
+    (times, sorting), memory = alone(of_probabilities)
+    fits = [times.pop(f"calibration_{name}") for name in ("slope", "intercept")]
+    slowest = max(times, key=times.get)
+    remark = f"`{slowest}`, at {times[slowest] / sorting:.1f}x `np.argsort`"
+    yield row(
+        "The slowest other metric of probabilities, 1 million rows", times[slowest], memory, remark
+    )
+    yield row("The calibration slope or intercept, the same", max(fits), memory)
     times, memory = alone(label_types)
     remark = "; ".join(f"{kind} {duration(time)}" for kind, time in list(times.items())[1:])
     yield row("Two models, 1 million integer labels", times["integers"], memory, remark)

@@ -49,6 +49,16 @@ def on_test_set(
             )
     elif average not in (None, "binary") and not any(metric.uses_scores for metric in metrics):
         notes.append(f"average={average!r} is not used: no metric here is of one class.")
+    if rare := [k for k, each in data.by_label.items() if each.class_sizes[1] < _FEW_ROWS_IN_CLASS]:
+        notes.append(
+            f"Fewer than {_FEW_ROWS_IN_CLASS} rows have {listing(rare)}, so intervals for averages "
+            "over labels are rough."
+        )
+    if data.parts is not None and len(data.parts.names) * _FEW_CLUSTERS > data.n > 100:
+        notes.append(
+            f"The {len(data.parts.names):,} parts are small. To group a number such as age, cut it "
+            "into bands first."
+        )
     if data.design.n_groups is not None and data.design.n_groups < _FEW_CLUSTERS:
         notes.append(
             f"There are only {data.design.n_groups} clusters; clustered intervals and tests are "
@@ -111,6 +121,17 @@ def on_classes(outputs: Outputs) -> list[str]:
             "those rows count as errors, and macro averages cover only the classes in the truth."
         )
     return notes
+
+
+def on_scores(outputs: Outputs) -> list[str]:
+    scores = outputs.model.scores
+    # The first rows spare a pass over scores that are plainly more than labels.
+    if scores is None or not all(np.isin(each, (0, 1)).all() for each in (scores[:9], scores)):
+        return []
+    return [
+        "The scores are only 0 and 1. Such labels cannot rank rows, so they lose on AUC to any "
+        "scores; pass them as y_pred (--pred), and compare on a metric of labels."
+    ]
 
 
 def on_value(data: Predictions, metric: Metric, estimate: float) -> list[str]:

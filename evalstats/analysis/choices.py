@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 from evalstats.inputs.options import AVERAGES
 from evalstats.inputs.predictions import Predictions
 from evalstats.methods.choosing import PUBLISHED
+from evalstats.metrics.catalog import SETS
 from evalstats.metrics.definition import Metric
 from evalstats.metrics.lookup import find_metric, match_name
 from evalstats.metrics.of_labels import ClassMetric
@@ -41,12 +42,16 @@ def choose_metrics(
     """The primary metric comes first, and every model has it."""
     if average is not None:
         check_choice(average, AVERAGES, "average")
+    if data.kind in ("correct", "values") and (average, zero_division) != (None, None):
+        raise InputError(
+            f"With {data.kind} there are no classes; leave average and zero_division out."
+        )
     listed: Sequence[Any] = [*_defaults(data), *["fbeta"] * (beta is not None)]
     if names is not None:
         listed = names.split(",") if isinstance(names, str) else names  # type: ignore[assignment]
         listed = [listed] if isinstance(listed, Metric) or callable(listed) else listed
     found: dict[str, Metric] = {}
-    for metric in (find_metric(each, beta) for each in listed):
+    for metric in (m for each in listed for m in _set_of(data, each) or [find_metric(each, beta)]):
         earlier = found.setdefault(metric.name, metric)
         if earlier is not metric and (metric in listed or earlier in listed):
             raise InputError(f"Two metrics are called {metric.name!r}; give yours another name=.")
@@ -65,6 +70,18 @@ def choose_metrics(
         if lacking and (metric is metrics[0] or len(lacking) == len(data.models)):
             (data.scores_of if metric.uses_scores else data.labels_of)(lacking[0])
     return metrics
+
+
+def _set_of(data: Predictions, name: Any) -> list[Metric]:
+    if not isinstance(name, str) or name.strip().lower() not in SETS:
+        return []
+    first, *rest = (replace(find_metric(m), shows_counts=True) for m in SETS[name.strip().lower()])
+    return [first] + [
+        metric
+        for metric in rest
+        if any(map(metric.applies_to, data.models.values()))
+        and not (metric.two_classes_only and len(data.true_classes) > 2)
+    ]
 
 
 def _for_this_kind(
@@ -100,7 +117,7 @@ def _for_this_kind(
         return replace(metric, of_one_class=False)
     if data.kind != "multilabel" or metric.takes_all_labels:
         return _for_these_classes(data, metric, average)
-    if average == "binary" or not (metric.of_one_class or not metric.uses_scores):
+    if average == "binary" or not metric.takes_one_label:
         raise InputError(
             f"{metric.name!r} with average={average!r} does not apply to a matrix of labels."
         )

@@ -126,7 +126,7 @@ def compare(
     chosen = choose_metrics(data, metrics, average, beta, zero_division, exclude, greater_is_better)
     if values is not None and greater_is_better is None:
         raise InputError(ask_direction("these values"))
-    if chosen[0].direction == 0:
+    if chosen[0].direction == 0 and chosen[0].ideal is None:
         raise InputError(
             f"{capitalised(chosen[0].label)} is neither good nor bad, so it cannot decide a "
             "verdict; put another metric first."

@@ -116,7 +116,9 @@ def _compared(study: Study, other_parts: Sequence[Study], settings: Settings) ->
         alternative=options.alternative,
         omnibus=omnibus.get(primary),
         omnibus_tests=Named(omnibus, "omnibus test for"),
-        leader=None if other_parts or len(models) < 3 else _leader(study, primary, two_sided),
+        leader=None
+        if other_parts or len(models) < 3 or not families[primary].direction
+        else _leader(study, primary, two_sided),
         notes=tuple(notes),
         _families=families,
         _gate=_gate(data, models, settings.named, settings.metrics_are_default),
@@ -227,6 +229,12 @@ def _gate(
         question = (
             "There are both scores and labels, so AUC or a metric of the labels could decide; "
             "name the metric with metrics= (--metric)."
+        )
+    metrics = [each for model in models.values() for each in model._metrics.values()]
+    if ideal := next((each for each in metrics if each.ideal is not None), None):
+        question = (
+            f"The {ideal.title} gives no verdict, so a requirement cannot rest on it; name the "
+            "metrics that should decide, such as brier or ece."
         )
     return Gate(
         named,

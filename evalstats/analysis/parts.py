@@ -79,9 +79,12 @@ def combine(results: Mapping[Any, Evaluation] | Mapping[Any, Comparison]) -> Bre
     if len({id(each._data.design) for each in given.values()}) < len(given):
         raise InputError("One result is given twice, which would count its rows twice.")
     studies = {name: _study_of(result, first) for name, result in given.items()}
-    return breakdown(
-        "", studies, first._settings if isinstance(first, Comparison) else first._options
-    )
+    if isinstance(first, Evaluation):
+        return breakdown("", studies, first._options)
+    everyone = [each._settings for each in reversed(given.values())]
+    named = tuple(dict.fromkeys(name for each in everyone for name in each.named))
+    margins = {name: margin for each in everyone for name, margin in each.margins.items()}
+    return breakdown("", studies, replace(first._settings, named=named, margins=margins))
 
 
 def _terms(result: Evaluation | Comparison) -> dict[str, Any]:

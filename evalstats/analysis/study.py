@@ -78,6 +78,7 @@ class Study:
                 inference,
                 options,
                 **context(self.data, metric),
+                **metric.details(self.outputs[name]),
                 n_runs=self.statistics[name][key].n_runs or None,
             )
         return estimates
@@ -119,7 +120,7 @@ class Study:
                 _metrics_were_named=named,
                 _stated_nir=nir,
             )
-            notes = cautions.on_classes(self.outputs[name])
+            notes = cautions.on_classes(self.outputs[name]) + cautions.on_scores(self.outputs[name])
             notes += cautions.on_guessing(evaluation.reported_tests)
             notes += [note for each in estimates.values() for note in each.notes]
             evaluations[name] = evaluation.with_notes(*notes)

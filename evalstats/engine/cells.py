@@ -80,16 +80,20 @@ class Collapsed:
         squares = float(self.mass @ values**2)
         if self.design.is_simple:
             return independent_error(float(self.mass @ values), squares, float(self.mass @ counted))
-        if self.design.groups is None:
-            design, n = self.design, float(self.mass @ counted)
-            residuals = (values - counted * (self.mass @ values) / n) ** 2 / n**2
-            squared_mass, heaviest = self._weights
-            variance = float(squared_mass @ residuals) * design.n / (design.n - 1)
-            row_variance, most = float(self.mass @ residuals), float(heaviest[counted > 0].max())
-            inflation = design.weighted_inflation(variance, row_variance, most / n, most)
-            return MeanError(inflation, variance**0.5, design.design_effect(variance, row_variance))
-        totals, sizes = values @ self.by_cluster, counted @ self.by_cluster
-        return self.design.clustered_error(totals, squares, sizes, prior)
+        design, n, clustered = self.design, float(self.mass @ counted), None
+        if design.groups is not None:
+            totals, sizes = values @ self.by_cluster, counted @ self.by_cluster
+            clustered = design.clustered_error(totals, squares, sizes, prior)
+            if clustered is None or design.weights is None:
+                return clustered
+        residuals = (values - counted * (self.mass @ values) / n) ** 2 / n**2
+        squared_mass, heaviest = self._weights
+        variance = float(squared_mass @ residuals) * design.n / (design.n - 1)
+        row_variance, most = float(self.mass @ residuals), float(heaviest[counted > 0].max())
+        inflation = design.weighted_inflation(variance, row_variance, most / n, most)
+        if clustered is not None:
+            return clustered._replace(inflation=clustered.inflation.at_least(inflation))
+        return MeanError(inflation, variance**0.5, design.design_effect(variance, row_variance))
 
 
 class Cells(Collapsed):

@@ -1,5 +1,6 @@
 """Linear combinations of statistics. They do not know how they will be tested."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from math import isinf, isnan, nan
@@ -10,6 +11,7 @@ import numpy as np
 from evalstats.engine.design import Design
 from evalstats.engine.formula import Formula
 from evalstats.engine.statistic import Blocks, RunSpread, Statistic
+from evalstats.engine.sums import sum_of_squares
 from evalstats.support.arrays import Floats
 
 # A difference this small is rounding error in a tie.
@@ -32,7 +34,7 @@ class Contrast(Statistic):
         super().__init__(first.design, value, (round(low, 12), round(high, 12)))
         self.is_difference, self.n_runs = terms[-1][0] < 0, max(first.n_runs, last.n_runs)
         self.source = first.source if first.source == last.source else "jackknife"
-        self.is_average = first.is_average
+        self.is_average, self.is_distance = first.is_average, first.is_distance
         #: Its two sides are on different rows.
         self.is_gap = self.is_difference and first.design is not last.design
         #: The terms, if it is one formula or the difference of two on the same rows.
@@ -45,7 +47,6 @@ class Contrast(Statistic):
         ):
             self.formulas = [first, last][: len(terms)]
         if not self.is_difference:
-            self.optimism = sum(weight * each.optimism for weight, each in terms)
             if all(each.fall for each in self.statistics):
                 self.fall = self._fall
         elif abs(value) < TIE * min(abs(first.value), 1e300):
@@ -75,14 +76,18 @@ class Contrast(Statistic):
         """In whichever term they would do most harm."""
         return max(weight * each.fall(negatives) for weight, each in self.terms if each.fall)
 
+    @cached_property
+    def optimism(self) -> float:  # type: ignore[override]
+        return sum(weight * each.optimism for weight, each in self.terms)
+
     @property
-    def blocks(self) -> Blocks | None:
+    def pieces(self) -> Blocks | None:
         """Not kept: there may be many more pairs than models."""
         total: Blocks = {}
         for weight, statistic in self.terms:
-            if (blocks := statistic.blocks) is None:
+            if (pieces := statistic.pieces) is None:
                 return None
-            for design, own in blocks.items():
+            for design, own in pieces.items():
                 if design not in total:
                     total[design] = own if weight == 1 else weight * own
                 else:
@@ -106,6 +111,16 @@ class Contrast(Statistic):
     def step(self) -> float:
         return max(abs(weight) * statistic.step for weight, statistic in self.terms)
 
+    @cached_property
+    def whole_step(self) -> float:
+        steps = [(each.design, abs(weight) * each.whole_step) for weight, each in self.terms]
+        if self.is_difference:
+            return max(step for _, step in steps)
+        by_whole: dict[Design, dict[Design, float]] = defaultdict(lambda: defaultdict(float))
+        for design, step in steps:
+            by_whole[design.whole][design] += step
+        return max(whole.in_worst_cluster(parts) for whole, parts in by_whole.items())
+
     def run(self, index: int) -> Statistic:
         return Contrast([(weight, each.run(index)) for weight, each in self.terms])
 
@@ -124,8 +139,7 @@ class Contrast(Statistic):
     @cached_property
     def df(self) -> float | None:
         """From the clusters, and with runs as Hillis has it. None if it has neither."""
-        designs = [self.design] if self.formulas else list(self.designs)
-        clusters = sum(each.df or np.inf for each in designs)
+        clusters = self._df_over_rows()
         spreads = self.run_spreads
         if not spreads:
             return None if isinf(clusters) else float(clusters)
@@ -133,11 +147,28 @@ class Contrast(Statistic):
         noise = sum(each.variance**2 / each.df for each in spreads) + from_rows**2 / clusters
         return self.variance**2 / noise if noise > 1e-12 * self.variance**2 else None
 
+    def _df_over_rows(self) -> float:
+        """Of several parts, Satterthwaite's; but never more than the clusters that they share."""
+
+        def of(design: Design) -> float:
+            if design.df is None and self.source == "mean":
+                return max((design.effective_n or design.n) - 1, 1)
+            return np.inf if design.df is None else max(design.df, 1)
+
+        if self.formulas or len(self.designs) == 1:
+            return of(self.design)
+        if all(isinf(of(design)) for design in self.designs):
+            return np.inf
+        variances = {design: sum_of_squares(each) for design, each in (self.pieces or {}).items()}
+        noise = sum(variance**2 / of(design) for design, variance in variances.items())
+        most = sum(map(of, {design.whole for design in self.designs}))
+        return min(sum(variances.values()) ** 2 / noise, most) if noise else most
+
     @cached_property
     def designs(self) -> set[Design]:
         found: set[Design] = set()
         for each in self.statistics:
-            found |= each.designs if isinstance(each, Contrast) else {each.design.whole}
+            found |= each.designs if isinstance(each, Contrast) else {each.design}
         return found
 
     @property
@@ -167,8 +198,8 @@ class MeanOverRuns(Contrast):
         return self.statistics[index]
 
     @cached_property
-    def blocks(self) -> Blocks | None:
-        return super().blocks
+    def pieces(self) -> Blocks | None:
+        return super().pieces
 
     @cached_property
     def step(self) -> float:

@@ -1,5 +1,6 @@
 """How the rows were sampled: their counts, weights and clusters. Nothing here knows a metric."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -27,6 +28,9 @@ class Inflation(NamedTuple):
 
     factor: float = 1.0
     df: float | None = None
+
+    def at_least(self, other: "Inflation") -> "Inflation":
+        return Inflation(max(self.factor, other.factor), self.df)
 
     def tail(self, nominal: float) -> float:
         if self.df is None:
@@ -101,6 +105,17 @@ class Design:
         spread = np.zeros((len(deviations), whole.n_groups or 0))
         spread[:, ids] = deviations
         return whole, spread
+
+    @cached_property
+    def unclustered(self) -> "Design":
+        return self if self.groups is None else Design(self.n_rows, self.counts, None, self.weights)
+
+    def in_worst_cluster(self, parts: "Mapping[Design, float]") -> float:
+        """The largest sum over those of this design's parts that one cluster reaches into."""
+        sums = np.zeros(self.n_groups or 1)
+        for part, value in parts.items():
+            sums[slice(None) if part._within is None else part._within[1]] += value
+        return float(sums.max())
 
     @property
     def is_simple(self) -> bool:
@@ -207,7 +222,7 @@ class Design:
     def weighted_inflation(
         self, variance: float, row_variance: float, step: float, heaviest: float
     ) -> Inflation:
-        """Without clusters. The variance is at least that of a few unseen, heaviest rows."""
+        """The variance is at least that of a few unseen rows of the heaviest kind."""
         guarded = max(variance, UNSEEN_ROWS * step**2)
         return Inflation(min(guarded / max(row_variance, ZERO_VARIANCE), heaviest))
 

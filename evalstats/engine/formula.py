@@ -9,7 +9,7 @@ from scipy import sparse
 
 from evalstats.engine.batches import in_batches
 from evalstats.engine.cells import Cells
-from evalstats.engine.design import TOO_FEW_CLUSTERS
+from evalstats.engine.design import TOO_FEW_CLUSTERS, Design
 from evalstats.engine.statistic import Bounds, Statistic
 from evalstats.engine.table import ExtraRows, Table
 from evalstats.support.arrays import Floats, Ints
@@ -89,7 +89,11 @@ class Formula(Statistic):
         if self.share is not None:
             n = float(self.cells.mass @ self.share.trials)
             return np.asarray((self.share.hits - self.value * self.share.trials) / max(n - 1, 1))
-        return _centred(self.fall_without(np.arange(len(self.cells))), self.cells.mass)
+        return _centred(self._falls, self.cells.mass)
+
+    @cached_property
+    def _falls(self) -> Floats:
+        return self.fall_without(np.arange(len(self.cells)))
 
     @cached_property
     def row_variance(self) -> float:
@@ -101,40 +105,52 @@ class Formula(Statistic):
         if design.n_groups is None:
             return design.deviations(self.influence.take(cells.of_row), (1 - 1 / design.n) ** 0.5)
         values = self._without(cells.by_cluster) if design.n_groups > 1 else np.full(1, np.nan)
-        if not np.isfinite(values).all() and min(self._units_by_class.values()) < 2:
+        if not np.isfinite(values).all() and min(self._units_by_class(design).values()) < 2:
             self.problem = TOO_FEW_CLUSTERS
             return None
         falls = _centred(np.where(np.isfinite(values), -values, np.nan), np.ones(len(values)))
         return np.asarray(falls * (1 - 1 / design.n_groups) ** 0.5)[None]
 
     @cached_property
-    def _units_by_class(self) -> dict[int, float]:
+    def optimism(self) -> float:  # type: ignore[override]
+        """The jackknife's estimate of bias, which matters in an average over small classes."""
+        cells = self.cells
+        if self.share is not None or self.is_slow or cells.n_classes < 3:
+            return 0.0
+        return -float(cells.mass @ np.nan_to_num(self._falls))
+
+    def _units_by_class(self, design: Design) -> dict[int, float]:
         """For the two smallest classes."""
         cells = self.cells
         present = np.flatnonzero(cells.class_sizes)
         smallest = present[np.argsort(cells.class_sizes[present], kind="stable")[:2]]
         truth = cells.truth.take(cells.of_row)
-        return {int(code): self.design.n_units(truth == code) for code in smallest}
+        return {int(code): design.n_units(truth == code) for code in smallest}
 
     @cached_property
     def step(self) -> float:
+        return self.step_in(self.design)
+
+    def step_in(self, design: Design) -> float:
         """The largest effect of one more unit, right or wrong, in one of the smallest classes."""
         cells = self.cells
         if self.share is not None:
             trials = self.share.trials
             counted = (
                 cells.mass @ trials
-                if self.design.is_simple
-                else self.design.n_units(trials.take(cells.of_row) > 0)
+                if design.is_simple
+                else design.n_units(trials.take(cells.of_row) > 0)
             )
             return 1 / float(counted)
-        units = self._units_by_class
+        units = self._units_by_class(design)
+        if cells.n_classes == 2 and cells.scores is None:
+            units = {0: 1.0, 1: 1.0} | units
         truth = np.repeat(list(units), 2)
         said = np.where(np.arange(len(truth)) % 2, (truth + 1) % cells.n_classes, truth)
         output = cells.output_like(said, np.full(len(said), 0.5))
         table = Table(cells, np.repeat(cells.mass[:, None], len(truth), axis=1))
         more = self(table.plus(ExtraRows(truth[None], output[None], np.ones((1, len(truth))))))
-        rows_in_unit = cells.class_sizes[truth] / np.repeat(list(units.values()), 2)
+        rows_in_unit = np.maximum(cells.class_sizes[truth], 1) / np.repeat(list(units.values()), 2)
         return float(np.max(np.nan_to_num(np.abs(more - self.value), posinf=0) * rows_in_unit))
 
 

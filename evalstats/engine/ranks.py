@@ -58,6 +58,8 @@ class Ranked:
     swings: Callable[[], tuple[Floats, Floats]] | None = None
     #: How far the value would fall if so many negatives outranked every row, where that is far.
     fall: Callable[[float], float] | None = None
+    #: The most that one positive, and one negative, could move it, times the size of its class.
+    reach: tuple[float, float] = (1.0, 1.0)
 
 
 def rank(scores: Floats, is_positive: Flags, counts: Floats | None) -> Ranking:

@@ -12,8 +12,9 @@ from evalstats.engine.sums import sum_of_squares
 from evalstats.support.arrays import Flags, Floats
 
 Bounds: TypeAlias = tuple[float, float]
-#: Where the influence values come from: placements, leaving each row out, or a plain mean.
-Source: TypeAlias = Literal["delong", "jackknife", "mean"]
+#: Where the influence values come from: placements, leaving each row out, a plain mean, or
+#: a derivative.
+Source: TypeAlias = Literal["delong", "jackknife", "mean", "delta"]
 #: Deviations, by the independent design that they lie on.
 Blocks: TypeAlias = dict[Design, Floats]
 
@@ -36,6 +37,10 @@ class Statistic:
     optimism = 0.0
     #: It is a mean over classes, which shrinks its noise but not its bias.
     is_average = False
+    #: It is a distance from zero, so noise only adds to it, by as much as `optimism`.
+    is_distance = False
+    #: For a coefficient of a regression, the variance that its own model gives.
+    model_variance: float | None = None
     #: Each row's effect if it were of either class, where that is known.
     swings: Callable[[], Any] | None = None
     #: How far the value would fall if so many negatives outranked every row, where that is far.
@@ -67,9 +72,25 @@ class Statistic:
         """How far one unit that the test set lacks could move the value."""
         return nan
 
+    @cached_property
+    def whole_step(self) -> float:
+        """The same, for the largest unit failing in every way at once."""
+        return self.step
+
+    @property
+    def pieces(self) -> Blocks | None:
+        """The deviations on each part's own units."""
+        return None if self.deviations is None else {self.design: self.deviations}
+
     @property
     def blocks(self) -> Blocks | None:
-        return None if self.deviations is None else dict([self.design.as_block(self.deviations)])
+        """The pieces, with those that share clusters added up."""
+        if (pieces := self.pieces) is None:
+            return None
+        blocks: Blocks = {}
+        for design, deviations in (part.as_block(each) for part, each in pieces.items()):
+            blocks[design] = blocks[design] + deviations if design in blocks else deviations
+        return blocks
 
     def run(self, index: int) -> "Statistic":
         return self

@@ -68,7 +68,8 @@ def refuse_repeats(part: Part, column: TextColumn) -> None:
             f"{column.heading!r} ({_examples(repeated)}), and an item logged twice is not two "
             f"items. Keep one row of each with --where COLUMN=VALUE, count each item once with "
             f"--group {column.heading or 'COLUMN'}, or if the rows are separate items add "
-            "--independent-rows. For a row for each model, run or repeat, add --model-column, "
+            "--independent-rows. If ids restart in each task, give --id for both columns. For a "
+            "row for each model, run or repeat, add --model-column, "
             "--run-column or --repeat."
         )
 

@@ -184,6 +184,8 @@ class Predictions:
     def labels_of(self, name: str) -> Ints:
         check_choice(name, self.models, "model")
         labels = self.models[name].labels
+        if labels is None and self.kind in ("values", "matches"):
+            raise InputError(f"That needs predicted classes, which {self.kind} do not have.")
         if labels is None:
             raise InputError(
                 f"{name!r} has scores but no labels; add y_pred (--pred) or threshold= "

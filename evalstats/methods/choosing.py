@@ -28,8 +28,9 @@ METHODS = (
     *(CLOPPER_PEARSON, WILSON, KORN_GRAUBARD, KOOPMAN),
     *(SMOOTHED, PERCENTILE, BCA, PERMUTATION),
     *(influence.WILSON_TYPE, influence.SKEWED_T, influence.DELONG, influence.LOGIT),
-    *(guarded.NEWCOMBE, guarded.MOVER, guarded.GUARDED, guarded.DELONG, guarded.FOR_A_MARGIN),
-    influence.WALD,
+    *(guarded.NEWCOMBE, guarded.MOVER, guarded.EXACT_MOVER),
+    *(guarded.GUARDED, guarded.DELONG, guarded.FOR_A_MARGIN),
+    *(influence.GLM, influence.WALD),
 )
 PUBLISHED = "published"
 

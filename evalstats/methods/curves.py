@@ -1,16 +1,20 @@
-"""ROC and precision-recall curves, with exact intervals at each threshold."""
+"""ROC, precision-recall, calibration and decision curves, with exact intervals at each point."""
 
 from typing import Any
 
 import numpy as np
 
+from evalstats.engine.cells import Collapsed
 from evalstats.engine.design import SINGLE_PRIOR, Design
 from evalstats.engine.ranks import Ranking, rank
 from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
 from evalstats.methods.binomial import clopper_pearson, exact_limits
+from evalstats.metrics.definition import Outputs
+from evalstats.metrics.of_probabilities import Probabilities, bin_of, net_benefit_of
 from evalstats.support.arrays import Flags, Floats, Ints
-from evalstats.support.errors import check_whole
+from evalstats.support.errors import InputError, check_whole
+from evalstats.support.limits import MAX_BINS
 
 MOST_POINTS = 2_000
 
@@ -93,3 +97,44 @@ def _clustered_limits(
             error = design.clustered_error(hits, hits.sum(), trials, SINGLE_PRIOR)
             limits[:, point] = exact_limits(hits.sum(), trials.sum(), error, options.tail)
     return limits
+
+
+def calibration_points(p: Probabilities, n_bins: int, options: Options) -> dict[str, Any]:
+    """For each bin that holds rows: its mean probability, and how often that came true."""
+    (claimed, happened), design = p.claims(), p.design
+    bins = bin_of(claimed, check_whole(n_bins, "bins", 1, MAX_BINS))
+    cells, rows = Collapsed(design, [bins, happened.view(np.uint8)], [n_bins, 2]), []
+    totals = np.bincount(bins, claimed * (1.0 if design.mass is None else design.mass))
+    sizes = np.bincount(bins, design.counts)
+    for each in np.unique(cells.columns[0]):
+        inside = 1.0 * (cells.columns[0] == each)
+        hits = inside * cells.columns[1]
+        count, n = float(cells.mass @ hits), float(cells.mass @ inside)
+        error = cells.error_of_mean(hits, inside, SINGLE_PRIOR)
+        limits = exact_limits(count, n, error, options.towards("two-sided").tail)
+        rows.append((totals[each] / n, count / n, *map(float, limits), int(sizes[each])))
+    names = "predicted", "observed", "observed_low", "observed_high", "n"
+    return dict(zip(names, zip(*rows, strict=True), strict=True))
+
+
+def decision_points(outputs: Outputs, thresholds: Floats) -> dict[str, Floats]:
+    """A model with no scores treats the same rows at every threshold."""
+    data = outputs.data
+    if data.lacks_classes or len(data.true_classes) > 2:
+        raise InputError("A decision curve needs two classes.")
+    mass = np.ones(len(data.truth)) if data.design.mass is None else data.design.mass
+    if outputs.model.scores is None:
+        n_reached = len(thresholds) * (data.labels_of(outputs.name) == data.require_positive())
+    else:
+        Probabilities(outputs, "a decision curve")
+        cuts = np.minimum(thresholds, thresholds.astype(np.float32))
+        n_reached = np.searchsorted(cuts, data.scores_of(outputs.name), side="right")
+    tp, fp = (
+        np.bincount(n_reached[rows], mass[rows], len(thresholds) + 1)[::-1].cumsum()[::-1]
+        for rows in (data.truth == data.positive, data.truth != data.positive)
+    )
+    return {
+        "threshold": thresholds,
+        "net_benefit": net_benefit_of(tp[1:], fp[1:], mass.sum(), thresholds),
+        "treat_all": net_benefit_of(tp[0], fp[0], mass.sum(), thresholds),
+    }

@@ -11,7 +11,7 @@ from evalstats.engine.roots import find_root
 from evalstats.engine.statistic import Statistic
 from evalstats.inputs.options import Options
 from evalstats.methods import influence
-from evalstats.methods.binomial import CLOPPER_PEARSON, counted_share, wilson
+from evalstats.methods.binomial import CLOPPER_PEARSON, counted_share, exact_limits, wilson
 from evalstats.methods.inference import (
     UNDEFINED,
     Description,
@@ -32,7 +32,6 @@ from evalstats.methods.influence import (
     on_variance,
     score_reach,
     skew_of,
-    t_df,
 )
 
 
@@ -47,7 +46,7 @@ def _unseen_variance(first: Statistic, second: Statistic) -> float:
         apart = hypot(*(float(np.abs(a[side] - b[side]).max()) for side in (0, 1)))
         if first.source == "mean":
             # The next row to differ does so by more than all of k seen with a chance of 1/(k + 1).
-            apart += max(step - apart, 0.0) / (1 + np.count_nonzero(a[0] != b[0]))
+            apart += max(step - apart, 0.0) / (1 + first.design.n_units(a[0] != b[0]))
         difference = Contrast.difference(first.run(0), second.run(0))
         return (
             UNSEEN_SHARE * min(apart * _rows_in_unit(difference), _row_step(difference, step))
@@ -101,10 +100,16 @@ def guarded_variance(contrast: Contrast) -> float:
 
 def _df(contrast: Contrast) -> float | None:
     """Only the clusters that hold the smaller class tell how it varies."""
-    df = t_df(contrast)
+    df = contrast.df
     if contrast.design.groups is None or df is None or contrast.n_runs or contrast.source == "mean":
         return df
     return max(min(df, round(1 / max(contrast.step, 1e-12)) - 1), 1)
+
+
+def _biases(contrast: Contrast) -> tuple[float, float]:
+    """How far noise alone could raise a difference of distances, and lower it."""
+    first, second = contrast.statistics
+    return (first.optimism, second.optimism) if contrast.is_distance else (0.0, 0.0)
 
 
 def _guarded(_: Description, contrast: Contrast, options: Options) -> Inference:
@@ -112,16 +117,18 @@ def _guarded(_: Description, contrast: Contrast, options: Options) -> Inference:
     if variance < ZERO_VARIANCE:
         return influence.published_wald(_, contrast, options)
     skew, z = skew_of(contrast, variance), critical_value(options.tail, df)
-    statistic = estimate / (variance + max(-skew * estimate, 0.0)) ** 0.5
-    name = {"delong": "DeLong", "jackknife": "paired jackknife", "mean": "paired t"}[
-        contrast.source
-    ]
-    is_plain = variance == contrast.variance and not skew and df == t_df(contrast)
+    down, up = _biases(contrast)
+    beyond = max(estimate - down, 0.0) + min(estimate + up, 0.0)
+    statistic = beyond / (variance + max(-skew * beyond, 0.0)) ** 0.5
+    names = {"delong": "DeLong", "jackknife": "paired jackknife", "mean": "paired t"}
+    name = names.get(contrast.source, "paired delta method")
+    is_plain = variance == contrast.variance and not (skew or down) and df == contrast.df
+    unseen = "one unseen row of the smaller class"
+    if contrast.source != "jackknife" or contrast.statistics[0].swings:
+        unseen = "half a row that shifts between the two models as far as any seen row does"
     sentence = (
-        "a z test (or t, with clusters, runs or per-item values) on VARIANCE, raised where it is "
-        "less to three "
-        "times the square of what one unseen row could add: for scores, half a row that shifts "
-        f"between the two models as far as any seen row does{SKEWNESS}"
+        f"a {'t' if df else 'z'} test on VARIANCE, floored at three times the squared effect of "
+        f"{unseen}{SKEWNESS * bool(skew)}{influence.BIAS * contrast.is_distance}"
     )
     method = described(
         contrast, "guarded" if contrast.n_runs else name + " with guard" * (not is_plain), sentence
@@ -131,8 +138,8 @@ def _guarded(_: Description, contrast: Contrast, options: Options) -> Inference:
         method = method._replace(name=name, is_published=True)
     inference = Inference(
         estimate,
-        estimate - score_reach(variance, -skew, z),
-        estimate + score_reach(variance, skew, z),
+        estimate - down - score_reach(variance, -skew, z),
+        estimate + up + score_reach(variance, skew, z),
         method,
         statistic=statistic,
         pvalue=combine_tails(
@@ -163,7 +170,8 @@ def margin_reach(variance: float, step: float, tail: float, df: float | None) ->
 
 
 def whole_step(side: Statistic, contrast: Contrast) -> float:
-    return max(contrast.step, side.fall(1.0) if side.fall else 0.0)
+    step = max(contrast.whole_step, side.fall(1.0) if side.fall else 0.0)
+    return step + side.optimism * side.is_distance
 
 
 def _for_a_margin(_: Description, contrast: Contrast, options: Options) -> Inference:
@@ -196,13 +204,16 @@ def _for_a_margin(_: Description, contrast: Contrast, options: Options) -> Infer
     )
 
 
-def _own_limits(side: Contrast, tail: float) -> tuple[float, float]:
+def _own_limits(side: Contrast, tail: float, exactly: bool) -> tuple[float, float]:
     if CLOPPER_PEARSON.supports(side) and (share := side.formulas[0].share) is not None:
         hits, trials, error = counted_share(side.formulas[0].cells, share)
+        if error is not None and exactly:
+            low, high = exact_limits(hits, trials, error, tail)
+            return float(low), float(high)
         if error is not None:
             z = critical_value(error.inflation.tail(tail))
             return wilson(hits / trials, trials / error.inflation.factor, z)
-    limits = influence.wilson_limits if influence.is_bounded(side) else influence.skewed_limits
+    limits = influence.wilson_limits if influence.is_like_a_share(side) else influence.skewed_limits
     low, high = limits(side, tail)
     return min(low, side.value), max(high, side.value)
 
@@ -215,15 +226,15 @@ def _gap(method: Description, contrast: Contrast, options: Options) -> Inference
         correlation = (first.variance + second.variance - contrast.variance) / scale
 
     def reach(tail: float, side: int) -> float:
-        a = abs(_own_limits(first, tail)[side] - first.value)
-        b = abs(_own_limits(second, tail)[1 - side] - second.value)
+        a = abs(_own_limits(first, tail, method is _EXACT)[side] - first.value)
+        b = abs(_own_limits(second, tail, method is _EXACT)[1 - side] - second.value)
         return float(max(a**2 + b**2 - 2 * correlation * a * b, 0.0) ** 0.5)
 
     estimate, tail = contrast.value, 0.5
     if abs(estimate) > reach(0.5, estimate < 0):
         tail = exp(find_root(lambda t: reach(exp(t), estimate < 0) - abs(estimate), log(0.5), -200))
-    if not _are_plain_shares(contrast):
-        own = influence.WILSON_TYPE if influence.is_bounded(first) else influence.SKEWED_T
+    if method is OURS:
+        own = influence.WILSON_TYPE if influence.is_like_a_share(first) else influence.SKEWED_T
         (sentence,) = (each.method.sentence for each in own.run(OURS, [first], options))
         method = Description(
             "MOVER",
@@ -272,6 +283,18 @@ def unpaired_difference(first: Statistic, second: Statistic, options: Options) -
 
 _NEWCOMBE = Description("Newcombe", "the square-and-add score method ({newcombe1998})", BY_VARIANCE)
 NEWCOMBE = on_variance("newcombe", _NEWCOMBE, _gap, _are_plain_shares)
+_EXACT = Description(
+    "exact MOVER",
+    "the square-and-add method ({newcombe1998}) on exact binomial limits",
+    BY_VARIANCE,
+)
+#: Wilson's limits fail far in the tail, where the least of many p-values lies.
+EXACT_MOVER = on_variance(
+    "exact-mover",
+    _EXACT,
+    _gap,
+    lambda c: c.is_gap and all(CLOPPER_PEARSON.supports(Contrast.of(s)) for s in c.statistics),
+)
 MOVER = on_variance("mover", OURS, _gap, lambda c: c.is_gap and not c.n_runs)
 GUARDED = on_variance("guarded", OURS, _guarded, lambda c: c.is_difference and not c.formulas)
 DELONG = on_variance(

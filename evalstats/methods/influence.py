@@ -33,19 +33,24 @@ AVERAGE_SHIFTS = (0.75, 0.5)
 SKEWED_UP_TO = 150
 COCHRAN_SKEWNESS = 0.2
 
-BY_VARIANCE = "the variance of the sums of influence values in each ({obuchowski1997})"
+BY_VARIANCE = "the variance of each unit's total of weighted influence values ({obuchowski1997})"
 SOURCES = {
     "delong": "DeLong's variance v ({delong1988})",
     "jackknife": "the jackknife variance v",
     "mean": "the variance v of the mean",
+    "delta": "the delta-method variance v, which allows for any estimated threshold",
 }
 _WITH_RUNS = (
     ", with the variance between runs added as by {obuchowski1995}, on the degrees of freedom of "
     "{hillis2007}"
 )
 SKEWNESS = (
-    "; where the influence values d are skewed or a class has at most 150 rows, the variance grows "
-    "on the long-tailed side by the distance from the estimate times |sum of d^3| / v"
+    ", with v growing on the long-tailed side by the distance from the estimate times "
+    "|sum of d^3| / v, for the influence values d"
+)
+BIAS = (
+    "; limits also allow for the upward bias of a sum of absolute normal gaps, each taken as two "
+    "standard errors nearer 0 than was seen"
 )
 
 
@@ -55,13 +60,13 @@ def described(
     sentence = sentence.replace("VARIANCE", SOURCES[contrast.source])
     if contrast.n_runs:
         name = "Obuchowski-Rockette" + ("" if is_published else f", {name}")
-        sentence = sentence.replace(SKEWNESS, "") + _WITH_RUNS
+        sentence += _WITH_RUNS
     return Description(name, sentence, BY_VARIANCE, is_published)
 
 
 def effective_df(contrast: Contrast) -> float | None:
     """With clusters, Satterthwaite's: few, when a few of them supply the variance."""
-    if contrast.df is None or contrast.n_runs:
+    if contrast.df is None or contrast.n_runs or not any(d.n_groups for d in contrast.designs):
         return contrast.df
     variance = contrast.variance + (UNSEEN_SHARE * contrast.step) ** 2
     # Normal deviations have a fourth moment of three times the square of their second.
@@ -70,7 +75,9 @@ def effective_df(contrast: Contrast) -> float | None:
 
 def skew_of(contrast: Contrast, variance: float) -> float:
     """How fast the variance grows with the value, as a binomial one does; 0 if that is slight."""
-    skew = 0.0 if contrast.n_runs or not variance else contrast.moment(3) / variance
+    if not variance or (contrast.n_runs and contrast.source != "mean"):
+        return 0.0
+    skew = contrast.moment(3) / variance
     few = contrast.source == "mean" or contrast.step * SKEWED_UP_TO >= 1
     return skew if few or abs(skew) > COCHRAN_SKEWNESS * variance**0.5 else 0.0
 
@@ -90,7 +97,10 @@ def wilson_limits(contrast: Contrast, tail: float) -> tuple[float, float]:
     variance = contrast.variance / span**2 + (UNSEEN_SHARE * step) ** 2
     trials = (share * (1 - share) + PERFECT_SCORE_ROWS * step) / max(variance, 1e-300)
     z = critical_value(tail, effective_df(contrast))
-    lower, upper = (max(share - shift * contrast.optimism, 0.0) for shift in shifts)
+    bias = contrast.optimism / span
+    upper, lower = (
+        min(max(share - shift * bias, 0.0), 1.0) for shift in sorted(shifts, reverse=bias < 0)
+    )
     low, high = wilson(lower, max(trials, 1e-12), z)[0], wilson(upper, max(trials, 1e-12), z)[1]
     if contrast.fall is not None:
         # Jeffreys' upper limit for a count of none.
@@ -101,20 +111,15 @@ def wilson_limits(contrast: Contrast, tail: float) -> tuple[float, float]:
 
 def skewed_limits(contrast: Contrast, tail: float) -> tuple[float, float]:
     variance = max(contrast.variance, UNSEEN_ROWS * (UNSEEN_SHARE * contrast.step) ** 2)
-    skew, z = skew_of(contrast, variance), critical_value(tail, t_df(contrast))
-    return contrast.value - score_reach(variance, -skew, z), contrast.value + score_reach(
-        variance, skew, z
-    )
+    skew, z = skew_of(contrast, variance), critical_value(tail, contrast.df)
+    low = contrast.value - score_reach(variance, -skew, z)
+    low -= contrast.optimism if contrast.is_distance else 0.0
+    return low, contrast.value + score_reach(variance, skew, z)
 
 
-def t_df(contrast: Contrast) -> float | None:
-    if contrast.df is None and contrast.source == "mean" and not contrast.n_runs:
-        return max(sum(design.effective_n or design.n for design in contrast.designs) - 1, 1)
-    return contrast.df
-
-
-def is_bounded(contrast: Contrast) -> bool:
-    return not isinf(contrast.bounds[1] - contrast.bounds[0])
+def is_like_a_share(contrast: Contrast) -> bool:
+    """It has two bounds, and varies less as it nears either."""
+    return not (isinf(contrast.bounds[1] - contrast.bounds[0]) or contrast.is_distance)
 
 
 def finished(inference: Inference, contrast: Contrast) -> Inference:
@@ -136,6 +141,8 @@ def _wilson_type(_: Description, contrast: Contrast, options: Options) -> Infere
     )
     if contrast.is_average:
         sentence += ", taken as 1.5 times less in an average"
+    if contrast.optimism and contrast.fall is None:
+        sentence += ", and widened by the estimated bias"
     if contrast.fall is not None:
         sentence += (
             "; the interval is moved down for the bias of each positive counting in its own "
@@ -152,7 +159,7 @@ def _wilson_type(_: Description, contrast: Contrast, options: Options) -> Infere
 def _skewed(_: Description, contrast: Contrast, options: Options) -> Inference:
     sentence = (
         "a t interval on VARIANCE, at least that of three unseen half-rows at the far end of the "
-        f"values{SKEWNESS}"
+        f"values{SKEWNESS}{BIAS * contrast.is_distance}"
     )
     return Inference(
         contrast.value,
@@ -163,17 +170,25 @@ def _skewed(_: Description, contrast: Contrast, options: Options) -> Inference:
 
 def published_wald(_: Description, contrast: Contrast, options: Options) -> Inference:
     """With no variance, the interval collapses, and `within_range` withholds it."""
-    name = {"delong": "DeLong", "jackknife": "jackknife Wald", "mean": "Student t"}[contrast.source]
+    names = {"delong": "DeLong", "jackknife": "jackknife Wald", "mean": "Student t"}
+    name = names.get(contrast.source, "delta-method Wald")
     if contrast.source == "mean" and contrast.is_difference:
         name = "Welch t" if contrast.is_gap else "paired t"
-    method = described(contrast, name, "a Wald-type interval or test on VARIANCE", True)
+    sentences = {"delong": "DeLong's method ({delong1988})", "mean": f"the {name} method"}
+    sentence = sentences.get(contrast.source, "Wald's method on VARIANCE")
+    method = described(contrast, name, sentence, True)
     if contrast.variance < ZERO_VARIANCE:
         pvalue = 1.0 if contrast.is_difference and contrast.value == 0 else np.nan
         return Inference(contrast.value, contrast.value, contrast.value, method, pvalue=pvalue)
     # pROC's interval for one AUC is normal, clusters or not.
     is_normal = contrast.source == "delong" and not (contrast.is_difference or contrast.n_runs)
-    df = None if is_normal else t_df(contrast)
+    df = None if is_normal else contrast.df
     return wald(contrast.value, contrast.variance, df, options.tail, options.alternative, method)
+
+
+def _of_the_model(method: Description, contrast: Contrast, options: Options) -> Inference:
+    variance = contrast.statistics[0].model_variance or 0.0
+    return wald(contrast.value, variance, None, options.tail, options.alternative, method)
 
 
 def _logit(method: Description, contrast: Contrast, options: Options) -> Inference:
@@ -202,7 +217,10 @@ def on_variance(
 OURS, PUBLISHED = Description("", "", BY_VARIANCE, False), Description("", "", BY_VARIANCE)
 
 WILSON_TYPE = on_variance(
-    "wilson", OURS, _wilson_type, lambda c: not (c.is_difference or c.formulas) and is_bounded(c)
+    "wilson",
+    OURS,
+    _wilson_type,
+    lambda c: not (c.is_difference or c.formulas) and is_like_a_share(c),
 )
 SKEWED_T = on_variance("skewed-t", OURS, _skewed, lambda c: not (c.is_difference or c.formulas))
 DELONG = on_variance(
@@ -213,5 +231,11 @@ LOGIT = on_variance(
     Description("logit DeLong", "DeLong's variance ({delong1988}) on the logit scale", BY_VARIANCE),
     _logit,
     lambda c: c.source == "delong" and not (c.is_difference or c.n_runs),
+)
+GLM = on_variance(
+    "glm",
+    Description("logistic Wald", "the Wald interval of the logistic regression ({cox1958})"),
+    _of_the_model,
+    lambda c: len(c.terms) == 1 and bool(c.statistics[0].model_variance) and c.design.is_simple,
 )
 WALD = on_variance("wald", PUBLISHED, published_wald, lambda _: True)

@@ -54,13 +54,19 @@ def smoothed_draws(batch: Batch, n_resamples: int, seed: Sequence[int]) -> Itera
 
 
 def inflation_of(batch: Batch, contrast: Contrast) -> Inflation:
-    if batch.design.groups is None and batch.design.weights is not None:
-        spread = contrast.variance, row_variance(batch, contrast), contrast.step
-        return batch.design.weighted_inflation(*spread, float(batch.design.weights.max()))
-    deviations = contrast.deviations
+    design, by_rows, inflation = batch.design, row_variance(batch, contrast), Inflation()
+    if design.weights is not None:
+        step = max(formula.step_in(design.unclustered) for formula in contrast.formulas)
+        heaviest = float(design.weights.max())
+        inflation = design.weighted_inflation(contrast.variance, by_rows, step, heaviest)
+    if design.groups is None:
+        return inflation
+    deviations, prior = (
+        contrast.deviations,
+        PAIRED_PRIOR if contrast.is_difference else SINGLE_PRIOR,
+    )
     assert deviations is not None
-    prior = PAIRED_PRIOR if contrast.is_difference else SINGLE_PRIOR
-    return batch.design.inflation(deviations, row_variance(batch, contrast), prior)
+    return design.inflation(deviations, by_rows, prior).at_least(inflation)
 
 
 def row_variance(batch: Batch, contrast: Contrast) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from evalstats.engine.operating import partial_auc, recall_at, specificity_at
 from evalstats.engine.ranks import auc, average_precision
 from evalstats.engine.table import ClassTotals, Table, Totals, dot
 from evalstats.metrics.definition import Metric
@@ -16,13 +17,24 @@ from evalstats.metrics.of_labels import (
     RatioMetric,
     mean_over_classes,
 )
+from evalstats.metrics.of_probabilities import (
+    NetBenefit,
+    ProbabilityMetric,
+    brier,
+    calibration_error,
+    calibration_line,
+    log_loss,
+    oe_ratio,
+)
 from evalstats.metrics.of_scores import HitMetric, RankMetric
 from evalstats.metrics.of_values import MeanValue
 from evalstats.support.arrays import Flags, Floats, Ints
-from evalstats.support.errors import check_whole
-from evalstats.support.limits import MAX_CLASSES
+from evalstats.support.errors import check_fraction, check_whole
+from evalstats.support.limits import MAX_BINS, MAX_CLASSES
+from evalstats.support.words import counted
 
 SIGNED, UNBOUNDED = (-1.0, 1.0), (0.0, inf)
+_TWO: dict[str, Any] = {"of_one_class": True, "two_classes_only": True}
 
 
 def _recall(c: ClassTotals) -> tuple[Any, Any]:
@@ -104,6 +116,48 @@ def _top_k(name: str, parameter: float) -> Metric:
     return HitMetric(name, f"top-{k} accuracy", is_in_top)
 
 
+def _rate(name: str, parameter: float) -> float:
+    return check_fraction(parameter, f"The number in {name!r}")
+
+
+def _partial_auc(name: str, parameter: float) -> Metric:
+    most = check_fraction(parameter, f"The false positive rate in {name!r}", may_be_one=True)
+    title, bounds = f"partial AUC (FPR up to {most:g})", ((1 - most) / (2 - most), 1.0)
+    return RankMetric(
+        name, title, partial_auc(most), bounds=bounds, source="delta", plot="roc", **_TWO
+    )
+
+
+def _operating_point(title: str, formula: Callable[[float], Any]) -> Callable[[str, float], Metric]:
+    return lambda name, rate: RankMetric(
+        name, f"{title} {rate:g}", formula(_rate(name, rate)), source="delta", plot="roc", **_TWO
+    )
+
+
+def _precision_at(name: str, prevalence: float) -> Metric:
+    odds = _rate(name, prevalence) / (1 - prevalence)
+    title = f"precision at prevalence {prevalence:g}"
+    return RatioMetric(name, title, lambda r: 1 / (1 + 1 / (odds * r)), above=_recall, below=_fpr)
+
+
+def _npv_at(name: str, prevalence: float) -> Metric:
+    odds = _rate(name, prevalence) / (1 - prevalence)
+    title = f"NPV at prevalence {prevalence:g}"
+    return RatioMetric(name, title, lambda r: 1 / (1 + odds * r), above=_fnr, below=_specificity)
+
+
+def _net_benefit(name: str, threshold: float) -> Metric:
+    bounds = -_rate(name, threshold) / (1 - threshold), 1.0
+    return NetBenefit(name, f"net benefit at {threshold:g}", threshold, bounds=bounds, **_TWO)
+
+
+def _ece(name: str, parameter: float) -> Metric:
+    n_bins = check_whole(parameter, f"The number of bins in {name!r}", 1, MAX_BINS)
+    return ProbabilityMetric(
+        name, f"ECE ({counted(n_bins, 'bin')})", calibration_error(n_bins), direction=-1
+    )
+
+
 # fmt: off
 METRICS: dict[str, Metric] = {metric.name: metric for metric in (
     LabelMetric("accuracy", "accuracy", lambda t: t.n_correct / t.n,
@@ -135,14 +189,44 @@ METRICS: dict[str, Metric] = {metric.name: metric for metric in (
                 above=_fnr, below=_specificity, bounds=UNBOUNDED, direction=-1),
     _weighted_kappa("linear_kappa", 1),
     _weighted_kappa("quadratic_kappa", 2),
-    RankMetric("auc", "AUC", auc, chance=0.5),
-    RankMetric("average_precision", "average precision", average_precision, source="jackknife"),
+    RankMetric("auc", "AUC", auc, chance=0.5, plot="roc"),
+    RankMetric("average_precision", "average precision", average_precision, source="jackknife",
+               plot="pr"),
+    ProbabilityMetric("brier", "Brier score", brier, direction=-1),
+    ProbabilityMetric("log_loss", "log loss", log_loss, bounds=UNBOUNDED, direction=-1),
+    ProbabilityMetric("calibration_slope", "calibration slope", calibration_line(of_slope=True),
+                      bounds=(-inf, inf), direction=0, ideal=1, **_TWO),
+    ProbabilityMetric("calibration_intercept", "calibration intercept",
+                      calibration_line(of_slope=False),
+                      bounds=(-inf, inf), direction=0, ideal=0, **_TWO),
+    ProbabilityMetric("oe_ratio", "observed-to-expected ratio", oe_ratio,
+                      bounds=UNBOUNDED, direction=0, ideal=1, **_TWO),
+    _ece("ece", 10),
     MeanValue("mean", "mean"),
 )}
 # fmt: on
 
 #: By what comes before the number. Each makes a metric from its whole name and that number.
-WITH_PARAMETER: dict[str, Callable[[str, float], Metric]] = {"accuracy@": _top_k}
+WITH_PARAMETER: dict[str, Callable[[str, float], Metric]] = {
+    "accuracy@": _top_k,
+    "partial_auc@": _partial_auc,
+    "recall@specificity=": _operating_point("recall at specificity", recall_at),
+    "specificity@recall=": _operating_point("specificity at recall", specificity_at),
+    "precision@prevalence=": _precision_at,
+    "npv@prevalence=": _npv_at,
+    "net_benefit@": _net_benefit,
+    "ece@": _ece,
+}
+
+#: The usual sets. A metric that the models' outputs or the classes rule out is left out of one.
+SETS = {
+    "diagnostic": (
+        *("sensitivity", "specificity", "ppv", "npv", "lr_positive", "lr_negative", "auc"),
+    ),
+    "calibration": (
+        *("brier", "log_loss", "calibration_slope", "calibration_intercept", "oe_ratio", "ece"),
+    ),
+}
 
 #: Other names, each with the metric that it stands for and its title.
 ALIASES = {"sensitivity": ("recall", "sensitivity"), "ppv": ("precision", "PPV")}

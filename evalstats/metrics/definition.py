@@ -78,6 +78,12 @@ class Metric:
     bounds: Bounds = (0.0, 1.0)
     #: 1 if higher is better, -1 if lower is, 0 if the metric only describes.
     direction: int = 1
+    #: Its best value, if that lies within its range. Such a metric gives no verdict.
+    ideal: float | None = None
+    #: A proportion is shown with its counts, as in 152/183.
+    shows_counts: bool = False
+    #: The kind of plot that a report shows for it.
+    plot: str | None = None
     #: It sets one class against the rest, so it needs a positive class or an average.
     of_one_class: bool = False
     two_classes_only: bool = False
@@ -99,6 +105,8 @@ class Metric:
     reads: ClassVar[Literal["labels", "scores", "values"]] = "labels"
     #: It takes a multilabel problem whole, and not a label at a time.
     takes_all_labels: ClassVar[bool] = False
+    #: It can be found for one label of a multilabel problem.
+    takes_one_label: ClassVar[bool] = True
     averages: ClassVar[tuple[str, ...]] = ("macro", "weighted")
 
     @property
@@ -129,6 +137,10 @@ class Metric:
     def statistics(cls, metrics: Sequence[Any], outputs: Outputs) -> dict[str, Statistic]:
         """A kind whose metrics can share work overrides this."""
         return {metric.name: metric.statistic(outputs) for metric in metrics}
+
+    def details(self, outputs: Outputs) -> dict[str, Any]:
+        """The fields of its `Estimate` that only this kind of metric has."""
+        return {}
 
     def undefined(self, outputs: Outputs, reason: str) -> Statistic:
         problem = f"{capitalised(self.label)} is undefined{reason}."

@@ -8,8 +8,9 @@ from math import inf
 from numbers import Real
 from typing import Any
 
-from evalstats.metrics.catalog import ALIASES, METRICS, WITH_PARAMETER, f_score
+from evalstats.metrics.catalog import ALIASES, METRICS, SETS, WITH_PARAMETER, f_score
 from evalstats.metrics.definition import Metric
+from evalstats.metrics.of_probabilities import NetBenefit
 from evalstats.metrics.of_scores import HitMetric
 from evalstats.support.errors import InputError, suggest
 
@@ -48,9 +49,13 @@ def find_metric(written: object, beta: float | None = None) -> Metric:
     if words in WITH_PARAMETER:
         if not re.fullmatch(r"[\d.]+(e-?\d+)?", number) or number.count(".") > 1 or number == ".":
             raise InputError(f"The metric {written!r} must end in a number, after {words!r}.")
-        return WITH_PARAMETER[words](words + number, float(number))
+        metric = WITH_PARAMETER[words](words + number, float(number))
+        for other, (name, title) in ALIASES.items():
+            if other in str(written).lower():
+                metric = replace(metric, title=metric.title.replace(name, title))
+        return metric
     if words not in METRICS:
-        known = [*METRICS, *(f"{start}NUMBER" for start in WITH_PARAMETER)]
+        known = [*METRICS, *SETS, *(f"{start}NUMBER" for start in WITH_PARAMETER)]
         top = re.search(r"top.?(\d+)", words)
         advice = f"did you mean 'accuracy@{top[1]}'?" if top else suggest(written, known, most=50)
         raise InputError(f"Unknown metric {written!r}; {advice}")
@@ -74,5 +79,5 @@ def _by_name(metric: Metric) -> tuple[Any, ...]:
 
 
 # Formulas cannot be pickled, and results that hold a built-in metric must be.
-for _kind in {HitMetric, *map(type, METRICS.values())}:
+for _kind in {HitMetric, NetBenefit, *map(type, METRICS.values())}:
     copyreg.pickle(_kind, _by_name)

@@ -74,6 +74,11 @@ def _mean(metric: Metric, outputs: Outputs, by_label: dict[Any, Statistic]) -> S
             ]
         )
     mean.source, mean.is_average, mean.formulas = next(iter(kept.values())).source, True, []
+    steps = np.nan_to_num([weight * each.step for weight, each in mean.terms])
+    if not metric.uses_scores:
+        # A rare label that is never found shows no variance, and there may be several.
+        mean.step = float(np.sqrt(steps @ steps))
+    mean.whole_step = float(np.sort(steps)[::-1][: _most_labels(outputs)].sum())
     return mean
 
 
@@ -107,5 +112,12 @@ def _pooled(
         statistic = Influence(
             design, pooled.value, pooled.bounds, by_row, step=step, source=pooled.source
         )
+        statistic.whole_step = step * _most_labels(outputs)
         statistic.optimism, statistic.fall, found[name] = pooled.optimism, pooled.fall, statistic
     return found
+
+
+def _most_labels(outputs: Outputs) -> int:
+    """That any one row has, and so could lose at once."""
+    truths = (each.truth.astype(np.intp) for each in outputs.data.by_label.values())
+    return max(int(np.max(sum(truths))), 1)

@@ -53,6 +53,15 @@ class LabelMetric(Metric):
         reason = self._why_undefined(outputs, statistic.value)
         return statistic if reason is None else self.undefined(outputs, f" (0/0): {reason}")
 
+    def details(self, outputs: Outputs) -> dict[str, Any]:
+        data = outputs.data
+        is_counted = not (data.lacks_classes or outputs.model.runs or data.folds)
+        if not (self.shows_counts and is_counted and outputs.design.weights is None):
+            return {}
+        cells = outputs.table.cells
+        share = self.share(cells.truth, cells.output)
+        return {"counts": tuple(int(cells.mass @ each) for each in share[:2])} if share else {}
+
     def _on(self, outputs: Outputs) -> Callable[[Table], Any]:
         return self._evaluate
 
@@ -126,12 +135,12 @@ class ClassMetric(LabelMetric):
             return np.divide(*self.formula(ClassTotals(tp, tp + fn, tp + fp, np.nan)))
 
         tp, fp, fn = matches.T
-        counted = self.formula(ClassTotals(tp, tp + fn, tp + fp, np.nan))[1] > 0
-        if not counted.any():
+        design, sizes = outputs.design, self.formula(ClassTotals(tp, tp + fn, tp + fp, np.nan))[1]
+        if not sizes.any():
             return self.undefined(outputs, " (0/0): no row counts in its denominator")
-        return of_sums(
-            outputs.design, matches.T, formula, self.bounds, 1 / outputs.design.n_units(counted)
-        )
+        statistic = of_sums(design, matches.T, formula, self.bounds, 1 / design.n_units(sizes > 0))
+        statistic.whole_step = max(statistic.step, float(sizes.max()) / design.total(sizes))
+        return statistic
 
     def _why_undefined(self, outputs: Outputs, value: float) -> str | None:
         if self.average in ("macro", "weighted") and self.zero_division is None:

@@ -40,15 +40,17 @@ class RankMetric(Metric):
             return _one_against_rest(metrics, outputs, scores, present)
         is_positive = data.truth == data.require_positive()
         ranking = rank(scores, is_positive, design.mass)
-        support = min(design.n_units(is_positive), design.n_units(~is_positive))
-        found = {}
+        units = design.n_units(is_positive), design.n_units(~is_positive)
+        support, found = min(units), {}
         for metric in metrics:
             part, strata = metric._of_class(outputs, ranking, is_positive), None
             scale: Any = (1 - 1 / design.n) ** 0.5
-            if metric.source == "delong" and support > 1:
+            if metric.source != "jackknife" and support > 1:
                 scale, strata = _class_scale(ranking, is_positive), is_positive
             part.swings = metric._swings(scores, is_positive, design.mass, 1.0)
             found[metric.name] = metric._statistic(outputs, part, support, scale, strata)
+            if support > 1:
+                found[metric.name].step = min(max(np.divide(part.reach, units)), 1.0)
         return found
 
     def _of_class(self, outputs: Outputs, ranking: Ranking, is_positive: Flags) -> Ranked:
@@ -155,6 +157,7 @@ class HitMetric(Metric):
     formula: Callable[[Floats, Ints], Flags] = field(default=NotImplemented, repr=False)
 
     reads = "scores"
+    takes_one_label = False
 
     def statistic(self, outputs: Outputs) -> Statistic:
         hits = self.formula(*outputs.data.matrix_of(outputs.name, self.name))

@@ -39,7 +39,8 @@ class MeanValue(Metric):
             cells = outputs.table.cells
             share = Share(cells.output.astype(np.float64), np.ones(len(cells)), True)
             return Formula(outputs.table, lambda t: t.n_correct / t.n, (0.0, 1.0), share=share)
-        reach = 1.0 if self.bounds == (0.0, 1.0) else None
+        # A share can fall to 0 on any item.
+        reach = float(values.max()) or 1.0 if self.bounds == (0.0, 1.0) else None
         return mean_statistic(outputs.design, values, self.bounds, reach)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -40,6 +41,7 @@ _QUESTIONS = {
 class MethodsSection:
     sentences: list[str] = field(default_factory=list)
     _cited: set[str] = field(default_factory=set)
+    _defined: dict[str, str] = field(default_factory=dict)
 
     @property
     def paragraph(self) -> str:
@@ -59,12 +61,24 @@ class MethodsSection:
         return phrase.format(**cited)
 
     def by_metric(self, opening: str, results: Iterable[Estimate]) -> None:
-        parts = [
-            f"{self.cite(sentence)} for {listing(labels, most=20, show=str)}"
-            for sentence, labels in by_method(results, lambda each: each._method.sentence).items()
-        ]
+        """A method is defined where it first occurs, and after that only named."""
+        uses: dict[str, list[Estimate]] = defaultdict(list)
+        for each in results:
+            uses[each._method.sentence].append(each)
+        uses.pop("", None)
+        some_lack_runs = any(not each.n_runs for own in uses.values() for each in own)
+        parts = []
+        for sentence, own in uses.items():
+            labels = (e.label + " over runs" * bool(e.n_runs and some_lack_runs) for e in own)
+            subject, name = listing(dict.fromkeys(labels), most=20, show=str), own[0].method
+            if sentence in self._defined:
+                parts.append(f"for {subject}, the {self._defined[sentence]} method as above")
+            else:
+                term = "" if own[0]._method.is_published else f' ("{name}")'
+                parts.append(f"for {subject}, {self.cite(sentence)}{term}")
+                self._defined[sentence] = name
         if parts:
-            self.say(f"{opening} {'; '.join(parts)}.")
+            self.say(f"{opening}: {'; '.join(parts)}.")
 
 
 def methods_section(result: Result) -> MethodsSection:
@@ -96,11 +110,10 @@ def _level(confidence_level: float, alternative: str) -> str:
 
 def _unit(section: MethodsSection, results: Sequence[Estimate]) -> None:
     n, n_groups = results[0].n, results[0].n_groups
-    ways = dict.fromkeys(
-        each._method.with_clusters
-        for each in results
-        if ", clustered" in each.method or ", weighted" in each.method
+    allowing = (
+        each for each in results if ", clustered" in each.method or ", weighted" in each.method
     )
+    ways = by_method(allowing, lambda each: each._method.with_clusters)
     unit = (
         f"the cluster ({n:,} test examples in {n_groups:,} clusters)"
         if n_groups
@@ -109,9 +122,11 @@ def _unit(section: MethodsSection, results: Sequence[Estimate]) -> None:
     section.say(f"The unit of analysis was {unit}.")
     if ways:
         what = "clusters" if n_groups else "sampling weights"
-        section.say(
-            f"Intervals and tests allow for the {what} through {section.cite('; or '.join(ways))}."
-        )
+        for way, labels in ways.items():
+            scope = f" for {listing(labels, most=20, show=str)}" * (len(ways) > 1)
+            section.say(
+                f"Intervals and tests{scope} allow for the {what} through {section.cite(way)}."
+            )
 
 
 def intervals(section: MethodsSection, estimates: Sequence[Estimate]) -> None:
@@ -187,6 +202,11 @@ def _parts(by: Breakdown, section: MethodsSection) -> None:
     section.by_metric(f"The mean weighed {len(by):,} parts equally; its intervals used", means)
     if is_comparison(by.mean):
         section.by_metric("Differences in that mean were tested by", by.mean.differences)
+        _published(
+            section,
+            [t for each in (by.mean, *by.values()) for t in each.differences],
+            " on the parts",
+        )
         if by.mean.adjust != "none":
             adjustment = section.cite(ADJUSTMENTS[by.mean.adjust].sentence)
             section.say(f"The parts' p-values were adjusted together by {adjustment}.")
@@ -214,11 +234,14 @@ def _on_test_set(
         _unit(section, everything)
     if result.effective_n:
         section.say(f"Sampling weights gave an effective sample size of {result.effective_n:,.0f}.")
-    if runs := sorted({each.n_runs for each in everything if each.n_runs}):
+    if runs := [f"{n} for {m.name}" for m in models if (n := m[m.primary].n_runs)]:
         section.say(
-            f"Estimates are means over {listing(runs)} {'paired ' * data.paired_runs}runs, taken "
-            "as a random sample."
+            f"Estimates are means over {'paired ' * data.paired_runs}runs "
+            f"({listing(runs, most=50, show=str)}), taken as a random sample."
         )
+    for note in result.notes:
+        if note.startswith(("The labels' thresholds", "A 0/0 counts")):
+            section.say(note)
     if result.n_ignored:
         section.say(f"We ignored {counted(result.n_ignored, 'example')} marked as such.")
     if result.n_dropped:
@@ -255,13 +278,19 @@ def _differences(section: MethodsSection, result: BaseComparison) -> None:
             "A model was ruled out as the best by any verdict against it, or by a one-sided test "
             f"against the leader, adjusted for its rivals ({source})."
         )
-    if changed := sum(bool(each.published_verdict) for each in result.differences):
-        section.say(f"The published methods alone would change {counted(changed, 'verdict')}.")
+    _published(section, result.differences)
     if pairs[0].margin is not None:
         section.say(
             f"With a margin of {pairs[0].margin:g}, non-inferiority required the "
             f"{percent(result.confidence_level)} interval to exclude a loss that large, and "
             "equivalence required it to lie wholly within the margin."
+        )
+
+
+def _published(section: MethodsSection, tests: Iterable[TestResult], where: str = "") -> None:
+    if changed := sum(bool(each.published_verdict) for each in tests):
+        section.say(
+            f"The published methods alone would change {counted(changed, 'verdict')}{where}."
         )
 
 

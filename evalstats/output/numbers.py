@@ -58,7 +58,8 @@ def with_limits(estimate: float, low: float, high: float, digits: int) -> Number
 
 def cell(result: Estimate, digits: int | None = None) -> Number:
     digits = digits_for([result]) if digits is None else digits
-    return with_limits(result.estimate, result.low, result.high, digits)
+    shown = with_limits(result.estimate, result.low, result.high, digits)
+    return Number("{:,}/{:,} = {}".format(*result.counts, shown)) if result.counts else shown
 
 
 def interval_name(confidence_level: float, alternative: str = "two-sided") -> str:

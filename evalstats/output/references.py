@@ -78,6 +78,8 @@ REFERENCES = {each.key: each for each in (
     Reference("Cochran, W. G.", 1950, "The comparison of percentages in matched samples",
               "Biometrika", 37, "256-266",
               "10.1093/biomet/37.3-4.256"),
+    Reference("Cox, D. R.", 1958, "Two further applications of a model for binary regression",
+              "Biometrika", 45, "562-565", "10.1093/biomet/45.3-4.562"),
     Reference("DeLong, E. R.; DeLong, D. M.; Clarke-Pearson, D. L.", 1988,
               "Comparing the areas under two or more correlated receiver operating characteristic "
               "curves: a nonparametric approach", "Biometrics", 44, "837-845",

@@ -12,6 +12,7 @@ from evalstats.engine.contrast import Contrast
 from evalstats.engine.statistic import Statistic
 from evalstats.inputs.rows import part_name
 from evalstats.methods.choosing import PUBLISHED, extreme, infer
+from evalstats.methods.guarded import EXACT_MOVER
 from evalstats.methods.inference import UNDEFINED, Inference
 from evalstats.methods.omnibus import max_t
 from evalstats.metrics.definition import Metric
@@ -84,6 +85,7 @@ class Breakdown(Result, Mapping[str, Any]):
             ),
         )
         jobs = [self._gap_job(found, names[i], names[j]) for i, j in pairs[:_MOST_GAPS_TESTED]]
+        jobs = [(gap, [*keys, EXACT_MOVER.key]) for gap, keys in jobs]
         tests = dict.fromkeys(pairs, Inference(nan, nan, nan, UNDEFINED, pvalue=1.0))
         tests |= dict(zip(pairs, infer(jobs, options), strict=False))
         inference = max_t(statistics, tests, options.seed) or Inference(nan, nan, nan, UNDEFINED)

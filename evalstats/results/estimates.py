@@ -52,6 +52,12 @@ class Estimate(Result):
     share_from_runs: float | None = None
     #: The model or part that was picked as the best or the worst.
     picked: str | None = None
+    #: With `metrics="diagnostic"`, a proportion's numerator and denominator.
+    counts: tuple[int, int] | None = None
+    #: The metric's best value, where that is neither its highest nor its lowest.
+    ideal: float | None = None
+    #: Beside a net benefit, that of treating every row. Treating none gives 0.
+    treat_all: float | None = None
     _method: Description = field(default=Description(""), compare=False)
 
     @classmethod
@@ -118,6 +124,7 @@ def context(data: Predictions, metric: Metric) -> dict[str, Any]:
     return {
         "metric": metric.name,
         "label": metric.label,
+        "ideal": metric.ideal,
         "n": data.n,
         "n_groups": data.design.n_groups,
         "pos_label": data.pos_label if metric.needs_positive and not data.lacks_classes else None,

@@ -11,7 +11,6 @@ import pandas as pd
 from evalstats.engine.cells import Cells
 from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
-from evalstats.methods.curves import MOST_POINTS, curve_points
 from evalstats.methods.per_class import per_class_intervals
 from evalstats.metrics.chance import below_chance
 from evalstats.metrics.definition import Metric, Outputs
@@ -20,11 +19,12 @@ from evalstats.output import methods_section
 from evalstats.output.describe import predictions
 from evalstats.results import rows
 from evalstats.results.base import Named, Result
+from evalstats.results.curves import Curves
 from evalstats.results.estimates import Estimate, TestResult
 from evalstats.results.guessing import all_tests
 from evalstats.results.labels import per_label
 from evalstats.support.arrays import Label
-from evalstats.support.errors import InputError, UnknownName, check_choice
+from evalstats.support.errors import InputError, UnknownName
 from evalstats.support.version import __version__
 from evalstats.support.words import listing
 
@@ -110,7 +110,7 @@ class OnTestSet:
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
+class Evaluation(OnTestSet, Curves, Result, Mapping[str, Estimate]):
     """A model's metrics with intervals, and its tests against guessing."""
 
     kind = "evaluation"
@@ -168,10 +168,6 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
         """Which of its "labels" and its "scores" do worse than guessing."""
         values = {name: each.estimate for name, each in self.metrics.items()}
         return below_chance(self._outputs, list(self._metrics.values()), values)
-
-    @property
-    def _is_one_run(self) -> bool:
-        return not self._outputs.model.runs and self._data.folds is None
 
     @property
     def per_run(self) -> pd.DataFrame:
@@ -249,31 +245,6 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
         columns = sizes | per_class_intervals(table, tail)
         return pd.DataFrame(columns, pd.Index(self._data.classes, name="class"))
 
-    def roc_curve(self, label: Any = None, *, max_points: int = MOST_POINTS) -> pd.DataFrame:
-        """`threshold`, `fpr` and `tpr`, each rate with pointwise `_low` and `_high` limits.
-
-        With more than two classes, `label` is the class to set against the rest. A longer curve
-        is thinned evenly to `max_points`.
-        """
-        return self._curve(("fpr", "tpr"), label, max_points)
-
-    def precision_recall_curve(
-        self, label: Any = None, *, max_points: int = MOST_POINTS
-    ) -> pd.DataFrame:
-        """As `roc_curve`, for `recall` and `precision`."""
-        return (
-            self._curve(("recall", "precision"), label, max_points).iloc[1:].reset_index(drop=True)
-        )
-
-    def _curve(self, rates: tuple[str, str], label: Any, max_points: int) -> pd.DataFrame:
-        self._require_one_run()
-        data = self._data
-        if data.by_label:
-            check_choice(label, data.by_label, "label")
-            data, label = data.by_label[label], None
-        scores, code = data.scores_for_class(self.name, label)
-        return pd.DataFrame(curve_points(data, scores, code, rates, self._options, max_points))
-
     def mistakes(self, top: int | None = None) -> pd.DataFrame:
         """The rows that the model gets wrong; if it has scores, the most confident first."""
         self._require_one_run()
@@ -287,10 +258,6 @@ class Evaluation(OnTestSet, Result, Mapping[str, Estimate]):
             if design.weights is None
             else cells.mass * design.n / design.total_mass
         )
-
-    def _require_one_run(self) -> None:
-        if not self._is_one_run or self._data.averaged:
-            raise InputError("That is for one run on one test set; evaluate a single run or part.")
 
     def _require_labels(self) -> None:
         self._require_one_run()

@@ -40,9 +40,12 @@ class Gate:
                 reasons.append(f"{candidate} is below chance")
             reached = families[primary].result(candidate, baseline).verdict
             if reached not in VERDICTS_THAT_SATISFY[verdict]:
-                reasons.append(f"{candidate} is {reached}")
+                is_tested = not isnan(families[primary].result(candidate, baseline).pvalue)
+                reasons.append(
+                    f"{candidate} is {reached}" if is_tested else f"{candidate} has no test"
+                )
             for metric in self.named_metrics:
-                if metric != primary and families[metric].direction:
+                if metric != primary and metric in families and families[metric].direction:
                     reasons += _on_another_metric(families[metric], candidate, baseline)
         return reasons
 

@@ -153,4 +153,22 @@ for (case in 1:8) {
     paired_t = with(t.test(rows$u, rows$v, paired = TRUE), c(p.value, conf.int))
   )
 }
+
+for (case in 1:12) {
+  n <- pick(c(40, 150, 400))
+  truth <- truth_of(n, 12)
+  p <- pmin(pmax(round(plogis(rnorm(n) + truth - 0.5), pick(c(1, 2, 6))), 0.01), 0.99)
+  curve <- roc(truth, p, levels = c(0, 1), direction = "<")
+  line <- function(formula) {
+    fit <- glm(formula, binomial, control = list(epsilon = 1e-14))
+    unname(tail(cbind(coef(fit), confint.default(fit)), 1)[1, ])
+  }
+  emit(
+    "probabilities", truth = truth, p = p,
+    area = as.numeric(auc(curve, partial.auc = c(1, 0.8))),
+    recall = coords(curve, 0.9, "specificity")$sensitivity,
+    specificity = coords(curve, 0.75, "sensitivity")$specificity,
+    slope = line(truth ~ qlogis(p)), intercept = line(truth ~ offset(qlogis(p)))
+  )
+}
 close(output)

@@ -117,7 +117,7 @@ def difference_tables(result: BaseComparison, p: PValues) -> list[Table]:
     if len(pairs) > _PAIRS_SHOWN_FOR_ALL_METRICS and len(families) > _METRICS_SHOWN_FOR_ALL_PAIRS:
         families, left_out = [pairs], " (other metrics are in the CSV and JSON forms)"
     if len(pairs) > _MOST_PAIRS_SHOWN and result.baseline is None:
-        leader = result.best[0]
+        leader = (result.best or (str(pairs[0].a),))[0]
         others = [name for name in result.estimates[result.primary] if name != leader]
         families = [[result.difference(leader, name) for name in others]]
         left_out = " (leader only; the rest are in the CSV and JSON forms)"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 from math import isnan
 from typing import TYPE_CHECKING, Any
 
@@ -73,8 +75,9 @@ def sentences(by: Breakdown, p: PValues, overall: Any) -> list[str]:
         mean = verdicts.headline(by.mean, p)
         if overall is not by.mean and len(tests := verdicts.on_primary(by.mean)) == 1:
             mean = mean.replace(verdicts.still_possible(tests[0], digits_for(tests)), "")
-        mean = "t" + mean[1:] if mean.startswith("The comparison") else mean
-        return [f"{opening}, {mean}", *_reversals(by, overall)]
+        if mean.startswith(("The comparison of ", f"Against {by.mean.baseline} on ")):
+            mean = mean[0].lower() + mean[1:]
+        return [f"{opening}, {mean}", *_reversals(by, overall), *_other_losses(by)]
     mean = by.mean[by.mean.primary]
     digits = digits_for([mean])
     found = [
@@ -115,14 +118,34 @@ def _reversals(by: Breakdown, overall: Any) -> list[str]:
     return found[:_MOST_PAIRS] + ["More reversals are in the tables."] * (len(found) > _MOST_PAIRS)
 
 
+def _named_metrics(by: Breakdown) -> list[str]:
+    """Beside the primary one, those that the user named and that every part has."""
+    named = by.mean._gate.named_metrics
+    return [key for key in list(by.mean._families)[1:] if key in named]
+
+
+def _other_losses(by: Breakdown) -> list[str]:
+    losses = defaultdict(list)
+    for name, part in by.items():
+        for test in part.differences:
+            if test.metric in _named_metrics(by) and test.verdict == "worse" and part.baseline:
+                losses[f"{test.a} is worse than {test.b} on {test.label}"].append(name)
+    found = [f"In {verdicts.names(where)}, {claim}." for claim, where in losses.items()]
+    return found[:_MOST_PAIRS] + ["More losses are in the tables."] * (len(found) > _MOST_PAIRS)
+
+
+def row_names(by: Breakdown) -> list[str]:
+    """With each part's metric, where those differ."""
+    mixed = len({part.primary for part in by.values()}) > 1
+    labels = (f" ({part._evaluations[0][part.primary].label})" * mixed for part in by.values())
+    return [*(name + label for name, label in zip(by, labels, strict=True)), MEAN]
+
+
 def tables(by: Breakdown, p: PValues) -> list[Table]:
     parts, heading = {**by, MEAN: by.mean}, capitalised(by.title) or "Part"
     interval = interval_name(by.mean.confidence_level)
     mixed = len({part.primary for part in by.values()}) > 1
-    names = [
-        f"{n} ({part._evaluations[0][part.primary].label})" if mixed and part is not by.mean else n
-        for n, part in parts.items()
-    ]
+    names = row_names(by)
     if not is_comparison(by.mean):
         keys = [None] if mixed else list(by.mean)
         columns = [[part[key or part.primary] for part in parts.values()] for key in keys]
@@ -162,8 +185,10 @@ def tables(by: Breakdown, p: PValues) -> list[Table]:
     if len(pairs) > _MOST_PAIRS and by.mean.baseline is None:
         leader = (by.mean.best or models)[0]
         pairs = [by.mean.difference(leader, m) for m in models if m != leader][:_MOST_PAIRS]
-    for pair in pairs:
-        tests = [part.difference(pair.a, pair.b) for part in parts.values()]
+    for key, pair in product([None, *_named_metrics(by)], pairs):
+        if not by.mean._families[key or by.mean.primary].holds(str(pair.a), str(pair.b)):
+            continue
+        tests = [part.difference(pair.a, pair.b, key) for part in parts.values()]
         digits = digits_for(tests[:-1])
         lines = [
             [name, *comparison_tables.outcome(test, p, True, digits)]
@@ -179,5 +204,7 @@ def tables(by: Breakdown, p: PValues) -> list[Table]:
             "Adjusted p",
             "Verdict",
         ]
-        found.append(Table(f"By part, {pair.a} minus {pair.b}", header, lines, caption))
+        found.append(
+            Table(f"By part, {pair.a} minus {pair.b} in {tests[-1].label}", header, lines, caption)
+        )
     return found

@@ -117,7 +117,24 @@ def _value_sentence(result: Estimate, *, with_method: bool = False) -> str:
     if isnan(result.estimate):
         return sentence
     method = f"; {result.method}" if with_method and not isnan(result.low) else ""
-    return f"{sentence} ({interval_phrase(result, digits)}{method})"
+    counts = "{:,}/{:,}; ".format(*result.counts) if result.counts else ""
+    sentence += f" ({counts}{interval_phrase(result, digits)}{method})"
+    if result.ideal is not None and not isnan(result.low):
+        holds = result.low <= result.ideal <= result.high
+        side = (
+            "not shown to differ from"
+            if holds
+            else "above"
+            if result.low > result.ideal
+            else "below"
+        )
+        sentence += f", {side} the ideal of {result.ideal:g}"
+    if result.treat_all is not None:
+        sentence += (
+            f", against {decimal(result.treat_all, digits)} for treating all and 0 for treating "
+            "none"
+        )
+    return sentence
 
 
 def _test_sentence(result: TestResult, p: PValues) -> str:
@@ -240,6 +257,12 @@ def _facts(result: Evaluation | Comparison, models: Sequence[Evaluation]) -> lis
         facts.append(
             f"Means over {len(data.folds.names):,} folds of {data.n_splits}-fold cross-validation."
         )
+    facts += dict.fromkeys(
+        f"{capitalised(each.label)}: treating all gives {decimal(each.treat_all)}, and none 0."
+        for model in models
+        for each in model.values()
+        if each.treat_all is not None
+    )
     if thresholds := threshold_phrase(models):
         facts.append(f"Threshold: {thresholds} (positive at or above it).")
     if len(models) > 1 and models[0][result.primary].design_effect is not None:

@@ -32,6 +32,7 @@ _RELATIONS = {
     "equivalent": "equivalent to",
     "non-inferior": "non-inferior to",
     "inconclusive": "not shown to differ from",
+    "untested": "not comparable with",
 }
 _MOST_SENTENCES = 5
 
@@ -50,6 +51,8 @@ def is_adjusted(result: BaseComparison) -> bool:
 
 def headline(result: BaseComparison, p: PValues) -> str:
     tests = on_primary(result)
+    if tests and tests[0].ideal is not None:
+        return " ".join([*_without_verdict(result, tests, p), *result.caveats])
     others = [*_as_published(tests, p), *_below_chance(result), *_other_metrics(result)]
     others += on_runs(tests[0] if len(tests) == 1 else None)
     if len(tests) == 1:
@@ -64,6 +67,17 @@ def headline(result: BaseComparison, p: PValues) -> str:
     return " ".join([*sentences, *result.caveats])
 
 
+def _without_verdict(result: BaseComparison, tests: Sequence[TestResult], p: PValues) -> list[str]:
+    scores, test = result.estimates[result.primary], tests[0]
+    digits = digits_for(scores.values())
+    values = names([f"{decimal(each.estimate, digits)} for {n}" for n, each in scores.items()])
+    sentence = f"{capitalised(test.label)} is {values}"
+    if len(tests) == 1 and not isnan(test.pvalue):
+        sentence += f": {test.a} minus {test.b} is {decimal(test.estimate, digits)} "
+        sentence += evidence(test, digits, p)
+    return [f"{sentence}.", f"It is ideally {test.ideal:g}, so a difference gives no verdict."]
+
+
 def _as_published(tests: Sequence[TestResult], p: PValues) -> list[str]:
     changed = [test for test in tests if test.published_verdict]
     if len(tests) > 1 or not changed:
@@ -72,10 +86,10 @@ def _as_published(tests: Sequence[TestResult], p: PValues) -> list[str]:
         )
     (test,) = changed
     shown = stated(p.show(test.published_pvalue or 1.0, test.confidence_level))
-    return [
-        f"By the published method, {test.a} would be {_RELATIONS[str(test.published_verdict)]} "
-        f"{test.b} ({shown})."
-    ]
+    relation = "not be shown to differ from"
+    if test.published_verdict != "inconclusive":
+        relation = f"be {_RELATIONS[str(test.published_verdict)]}"
+    return [f"By the published method, {test.a} would {relation} {test.b} ({shown})."]
 
 
 def on_runs(estimate: Estimate | None) -> list[str]:
@@ -185,7 +199,8 @@ def _other_metrics(result: BaseComparison) -> list[str]:
                 tests = [t for t in tests if t.verdict == "worse" and (is_named or wins)]
             if tests and tests[0].verdict is not None:
                 others = [str(test.b) for test in tests]
-                labels[tests[0].verdict, names(others)].append(tests[0].label)
+                verdict = "untested" if isnan(tests[0].pvalue) else tests[0].verdict
+                labels[verdict, names(others)].append(tests[0].label)
         sentences += [
             f"On {names(its)}, {subject} is {_RELATIONS[str(verdict)]} {others}{sides}."
             for (verdict, others), its in labels.items()

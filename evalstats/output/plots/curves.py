@@ -33,12 +33,14 @@ class _Curve:
 
 @documented
 def plot_roc(result: Evaluation | Comparison, *, label: Any = None, ax: Axes | None = None) -> Axes:
-    """Each model's ROC curve, with a pointwise band; of more than four, only the first has one.
+    """Each model's ROC curve with a pointwise band, and its labels as a point with intervals.
+
+    Of more than four curves only the first has a band. Each of a model's runs is drawn.
 
     Parameters
     ----------
     result : Evaluation or Comparison
-        One with scores.
+        One with scores, or with labels of two classes.
     label : label, optional
         Of many classes, the one to set against the rest. One model gets a curve for each.
     {ax}
@@ -59,20 +61,35 @@ def plot_roc(result: Evaluation | Comparison, *, label: Any = None, ax: Axes | N
     >>> plot_roc(es.compare(truth, y_score=scores)).get_ylabel()
     'True positive rate (recall)'
     """
-    curves = list(_curves(result, label, "auc"))
+    curves = list(_curves(result, label, "auc", with_points=True))
     ax = _axes(ax, curves, "False positive rate (1 - specificity)", "True positive rate (recall)")
     ax.plot([0, 1], [0, 1], color=FAINT, linewidth=0.8, linestyle=":")
-    lines = []
+    lines, has_points = [], False
     for i, curve in enumerate(curves):
-        points = curve.model.roc_curve(curve.label, max_points=_POINTS)
-        lines += ax.plot(points["fpr"], points["tpr"], **_line(i, len(curves)))
-        if i == 0 or len(curves) <= _MOST_BANDS:
-            # Both rates are uncertain, so the band runs through the corners of their intervals.
-            x = np.concatenate([points["fpr_low"], [1], points["fpr_high"][::-1], [0]])
-            y = np.concatenate([points["tpr_high"], [1], points["tpr_low"][::-1], [0]])
-            ax.fill(x, y, color=series(i)["color"], alpha=0.15, linewidth=0)
-    _explain(ax, lines, curves, "bands", "lower right", label)
+        runs, style = curve.model._each_run, _line(i, len(curves), curve.model)
+        for run in runs:
+            if run._outputs.model.scores is not None:
+                points = run.roc_curve(curve.label, max_points=_POINTS)
+                (line,) = ax.plot(points["fpr"], points["tpr"], **style)
+                if len(runs) == 1 and (i == 0 or len(curves) <= _MOST_BANDS):
+                    # Both rates are uncertain, so the band runs through their intervals' corners.
+                    x = np.concatenate([points["fpr_low"], [1], points["fpr_high"][::-1], [0]])
+                    y = np.concatenate([points["tpr_high"], [1], points["tpr_low"][::-1], [0]])
+                    ax.fill(x, y, color=style["color"], alpha=0.15, linewidth=0)
+            if rates := run._roc_point(curve.label):
+                point, has_points = _point(ax, rates, i), True
+                line = point if run._outputs.model.scores is None else line
+        lines.append(line)
+    keys = ["Shaded: pointwise {} bands"] * any(each.model.has_scores for each in curves)
+    keys += ["Points: the labels, with {} intervals"] * has_points
+    _explain(ax, lines, curves, keys, "lower right", label)
     return ax
+
+
+def _point(ax: Axes, rates: list[Any], number: int) -> Any:
+    across, up = ([[each.estimate - each.low], [each.high - each.estimate]] for each in rates)
+    style = series(number) | {"linestyle": "", "markersize": 5, "linewidth": 0.8, "zorder": 3}
+    return ax.errorbar(rates[0].estimate, rates[1].estimate, up, across, **style)
 
 
 @documented
@@ -109,39 +126,61 @@ def plot_precision_recall(
     ax = _axes(ax, curves, "Recall", "Precision")
     lines = []
     for i, curve in enumerate(curves):
-        points = curve.model.precision_recall_curve(curve.label, max_points=_POINTS)
-        recall = np.append(0.0, points["recall"])
-        precision, low, high = (
-            np.append(points[name].iloc[0], points[name])
-            for name in ("precision", "precision_low", "precision_high")
-        )
-        lines += ax.plot(recall, precision, drawstyle="steps-pre", **_line(i, len(curves)))
-        if i == 0 or len(curves) <= _MOST_BANDS:
-            colour = series(i)["color"]
-            ax.fill_between(recall, low, high, step="pre", color=colour, alpha=0.15, linewidth=0)
+        runs, style = curve.model._each_run, _line(i, len(curves), curve.model)
+        for run in runs:
+            points = run.precision_recall_curve(curve.label, max_points=_POINTS)
+            recall = np.append(0.0, points["recall"])
+            precision, low, high = (
+                np.append(points[name].iloc[0], points[name])
+                for name in ("precision", "precision_low", "precision_high")
+            )
+            (line,) = ax.plot(recall, precision, drawstyle="steps-pre", **style)
+        lines.append(line)
+        if len(runs) == 1 and (i == 0 or len(curves) <= _MOST_BANDS):
+            ax.fill_between(
+                recall, low, high, step="pre", color=style["color"], alpha=0.15, linewidth=0
+            )
     if len({curve.label for curve in curves}) == 1:
         ax.axhline(precision[-1], color=FAINT, linewidth=0.8, linestyle=":")
-    _explain(ax, lines, curves, "bands for precision", "lower left", label)
+    keys = ["Shaded: pointwise {} bands for precision"] * any(c.model.has_scores for c in curves)
+    _explain(ax, lines, curves, keys, "lower left", label)
     return ax
 
 
-def _curves(result: Evaluation | Comparison, label: Any, metric: str) -> Iterator[_Curve]:
+def models_to_draw(result: Evaluation | Comparison, *, with_labels: bool) -> list[Evaluation]:
+    """Those with scores; `with_labels`, also those with only labels, if there are two classes."""
     if not is_on_test_set(result):
         raise InputError("Curves need the result of evaluate or compare.")
-    models = result._evaluations
-    models = [model for model in models if model.has_scores]
+    with_labels &= len(result.class_sizes) == 2 or bool(result._data.by_label)
+    models = [m for m in result._evaluations if with_labels or m._outputs.model.scores is not None]
     if not models:
         raise InputError("Curves need scores; add y_score (--score).")
-    classes = [each for each, size in result.class_sizes.items() if size]
-    if label is None and len(models) == 1 and 2 < len(classes) <= MOST_CLASS_CURVES:
+    return models
+
+
+def _curves(
+    result: Evaluation | Comparison, label: Any, metric: str, *, with_points: bool = False
+) -> Iterator[_Curve]:
+    models = models_to_draw(result, with_labels=with_points)
+    classes = [each for each, size in result.class_sizes.items() if size] or [
+        *result._data.by_label
+    ]
+    if (
+        label is None
+        and len(models) == 1
+        and len(classes) <= MOST_CLASS_CURVES
+        and (len(classes) > 2 or result._data.by_label)
+    ):
         yield from (_Curve(models[0], each, wrapped(each)) for each in classes)
         return
-    if len(models) > _MOST_BANDS and metric in models[0]:
-        models.sort(key=lambda model: -model[metric].estimate)
+    if len(models) > _MOST_BANDS:
+        models.sort(key=lambda model: -model[metric].estimate if metric in model else 0)
     for model in models:
         name = wrapped(model.name)
-        if metric in model and len(classes) == 2:
+        if metric in model and len(result.class_sizes) == 2:
             name += f": {'AUC' if metric == 'auc' else 'AP'} {cell(model[metric])}"
+        if with_points and model.threshold is not None:
+            name += f"\nthreshold {model.threshold:g}"
         yield _Curve(model, label, name)
 
 
@@ -151,17 +190,18 @@ def _axes(ax: Axes | None, curves: list[_Curve], across: str, up: str) -> Axes:
     return ax
 
 
-def _line(number: int, n_curves: int) -> dict[str, Any]:
-    return series(number) | {"marker": "", "linewidth": 1.6 if n_curves <= _MOST_BANDS else 1.2}
+def _line(number: int, n_curves: int, model: Evaluation) -> dict[str, Any]:
+    width = 0.7 if model._outputs.runs else 1.6 if n_curves <= _MOST_BANDS else 1.2
+    return series(number) | {"marker": "", "linewidth": width}
 
 
 def _explain(
-    ax: Axes, lines: list[Any], curves: list[_Curve], bands: str, corner: str, label: Any
+    ax: Axes, lines: list[Any], curves: list[_Curve], keys: list[str], corner: str, label: Any
 ) -> None:
-    shading = f"Shaded: pointwise {percent(curves[0].model.confidence_level)} {bands}"
+    shading = "\n".join(key.format(percent(curves[0].model.confidence_level)) for key in keys)
     placement: dict[str, Any] = {"loc": corner}
     if len(curves) > _MOST_BANDS:
-        shading += "\n(first curve only)"
+        shading = shading.replace(" bands", " band of the first")
         placement = {"loc": "center left", "bbox_to_anchor": (1.02, 0.5)}
     names = [curve.name for curve in curves]
     legend(ax, lines, names, title=shading, title_fontsize="small", alignment="left", **placement)

@@ -18,6 +18,7 @@ from evalstats.output.kinds import (
 from evalstats.output.plots.confusion import MOST_ANNOTATED_CLASSES, plot_confusion
 from evalstats.output.plots.curves import MOST_CLASS_CURVES, plot_precision_recall, plot_roc
 from evalstats.output.plots.forest import plot_differences, plot_estimates, plot_parts
+from evalstats.output.plots.probabilities import plot_calibration, plot_decision_curve
 from evalstats.output.plots.ranks import plot_ranks
 from evalstats.output.plots.style import Axes, NewFigure
 from evalstats.support.errors import InputError, check_choice
@@ -31,11 +32,19 @@ IMAGE_ENDINGS = (".png", ".svg", ".pdf")
 PLOTS: dict[str, Plot] = {
     "roc": plot_roc,
     "pr": plot_precision_recall,
+    "calibration": plot_calibration,
+    "decision": plot_decision_curve,
     "estimates": plot_estimates,
     "differences": plot_differences,
     "confusion": plot_confusion,
     "ranks": plot_ranks,
     "parts": plot_parts,
+}
+_CURVES = {
+    "roc": "ROC curves. The dotted diagonal is chance.",
+    "pr": "Precision-recall curves.",
+    "calibration": "Observed against predicted probability. The dotted diagonal is ideal.",
+    "decision": "Decision curves.",
 }
 # No dates or random ids, so that the same result gives the same file.
 _METADATA = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
@@ -105,11 +114,15 @@ def _report_plots(result: Result) -> Iterator[tuple[str, Plot, Result]]:
     if not is_on_test_set(result):
         return
     models = result._evaluations
-    n_scored = sum(model.has_scores for model in models)
+    scored = [model for model in models if model._outputs.model.scores is not None]
     n_true = sum(size > 0 for size in result.class_sizes.values())
-    if (n_scored and n_true == 2) or (n_scored == 1 and 2 < n_true <= MOST_CLASS_CURVES):
-        yield "ROC curves. The dotted diagonal is chance.", plot_roc, result
-        yield "Precision-recall curves.", plot_precision_recall, result
+    asked = {metric.plot for model in models for metric in model._metrics.values()}
+    if result._data.folds is None and n_true >= 2:
+        has_curves = (scored and n_true == 2) or (len(scored) == 1 and n_true <= MOST_CLASS_CURVES)
+        for plot, caption in _CURVES.items():
+            is_wanted = plot in asked or (plot == "roc" and "calibration" not in asked)
+            if is_wanted and (has_curves or plot in ("calibration", "decision")):
+                yield caption, PLOTS[plot], result
     labelled = [model for model in models if model.has_labels]
     if len(labelled) <= 4 and len(result.class_sizes) <= MOST_ANNOTATED_CLASSES:
         for model in labelled:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evalstats.methods.adjust import ADJUSTMENTS
-from evalstats.output.describe.parts import MEAN
+from evalstats.output.describe.parts import MEAN, row_names
 from evalstats.output.describe.verdicts import is_adjusted
 from evalstats.output.kinds import is_comparison, is_evaluation, kind_of
 from evalstats.output.numbers import cell, digits_for, interval_name
@@ -187,10 +187,10 @@ def plot_parts(
     if by is None:
         raise InputError("This plot needs parts; add by= (--by), or use combine.")
     parts, mean = {**by, MEAN: by.mean}, by.mean
-    interval = interval_name(mean.confidence_level)
+    interval, names = interval_name(mean.confidence_level), list(parts) if metric else row_names(by)
     if not is_comparison(mean):
         estimates = [part[metric or part.primary] for part in parts.values()]
-        ax = _forest(ax, list(parts), estimates, None)
+        ax = _forest(ax, names, estimates, None)
         label, line = f"{capitalised(estimates[-1].label)} and {interval}", estimates[-1].estimate
     else:
         a, b = mean.differences[0].a, mean.differences[0].b
@@ -198,10 +198,13 @@ def plot_parts(
             direction = mean._families[mean.primary].direction
             a, b = sorted(scores, key=lambda name: -direction * scores[name].estimate)[:2]
         tests = [part.difference(a, b, metric) for part in parts.values()]
-        ax, line = _forest(ax, list(parts), tests, [each.significant for each in tests], [0.0]), 0.0
+        line, margins = 0.0, _both_signs([tests[-1].margin])
+        ax = _forest(ax, names, tests, [each.significant for each in tests], [0.0, *margins])
+        if margins:
+            ax.axvspan(*margins, color="#e6e8eb", linewidth=0, zorder=0)
         label = (
             f"{wrapped(a)} minus {wrapped(b)} in {tests[-1].label} ({interval})\nFilled: "
-            "significant after any adjustment"
+            f"significant after any adjustment{'. Shaded: the margin' * bool(margins)}"
         )
     if not isnan(line):
         ax.axvline(line, color=INK, linewidth=0.8)

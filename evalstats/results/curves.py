@@ -1,0 +1,96 @@
+"""One model's curves, as data frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evalstats.engine.contrast import Contrast
+from evalstats.inputs.options import Options
+from evalstats.methods.choosing import infer
+from evalstats.methods.curves import MOST_POINTS, calibration_points, curve_points, decision_points
+from evalstats.methods.inference import Inference
+from evalstats.metrics.catalog import METRICS
+from evalstats.metrics.definition import Outputs
+from evalstats.metrics.of_probabilities import Probabilities
+from evalstats.support.errors import InputError, check_choice, check_fraction
+from evalstats.support.words import listing
+
+
+class Curves:
+    def __init__(self, outputs: Outputs, options: Options) -> None:
+        self._outputs, self._options = outputs, options
+
+    def roc_curve(self, label: Any = None, *, max_points: int = MOST_POINTS) -> pd.DataFrame:
+        """`threshold`, `fpr` and `tpr`, each rate with pointwise `_low` and `_high` limits.
+
+        With more than two classes, `label` is the class to set against the rest. A longer curve
+        is thinned evenly to `max_points`.
+        """
+        return self._curve(("fpr", "tpr"), label, max_points)
+
+    def precision_recall_curve(
+        self, label: Any = None, *, max_points: int = MOST_POINTS
+    ) -> pd.DataFrame:
+        """As `roc_curve`, for `recall` and `precision`."""
+        curve = self._curve(("recall", "precision"), label, max_points)
+        return curve.iloc[1:].reset_index(drop=True)
+
+    def calibration_curve(self, label: Any = None, *, bins: int = 10) -> pd.DataFrame:
+        """For bins of equal width: `predicted`, `observed` with its limits, and `n`.
+
+        Of many classes it judges the top one's probability. For multilabel, name the `label`.
+        """
+        probabilities = Probabilities(self._of_label(label), "a calibration curve")
+        return pd.DataFrame(calibration_points(probabilities, bins, self._options))
+
+    def decision_curve(
+        self, label: Any = None, *, thresholds: Sequence[float] | None = None
+    ) -> pd.DataFrame:
+        """`net_benefit` and `treat_all` at each `threshold`, by default from 0.01 to 0.99."""
+        given: Any = np.arange(1, 100) / 100 if thresholds is None else thresholds
+        cuts = np.unique([check_fraction(each, "A threshold") for each in given])
+        return pd.DataFrame(decision_points(self._of_label(label), cuts))
+
+    def _curve(self, rates: tuple[str, str], label: Any, max_points: int) -> pd.DataFrame:
+        is_multilabel = bool(self._outputs.data.by_label)
+        outputs = self._of_label(label if is_multilabel else None)
+        scores, code = outputs.data.scores_for_class(outputs.name, None if is_multilabel else label)
+        points = curve_points(outputs.data, scores, code, rates, self._options, max_points)
+        return pd.DataFrame(points)
+
+    def _roc_point(self, label: Any) -> list[Inference]:
+        """The false and true positive rates of its labels; empty unless there are two classes."""
+        outputs = self._of_label(label if self._outputs.data.by_label else None)
+        data = outputs.data
+        if outputs.model.labels is None or data.lacks_classes or len(data.classes) != 2:
+            return []
+        data.require_positive()
+        rates = outputs.statistics([METRICS["fpr"], METRICS["recall"]]).values()
+        return infer(
+            [(Contrast.of(each), ()) for each in rates], self._options.towards("two-sided")
+        )
+
+    @property
+    def _each_run(self) -> "list[Curves]":
+        return [Curves(run, self._options) for run in self._outputs.runs.values()] or [self]
+
+    def _of_label(self, label: Any) -> Outputs:
+        self._require_one_run()
+        if not (by_label := self._outputs.by_label):
+            if label is not None:
+                raise InputError("Here label= is only for a multilabel problem; leave it out.")
+            return self._outputs
+        if label is None:
+            raise InputError(f"Say which label to draw with label=: {listing(by_label)}.")
+        check_choice(label, by_label, "label")
+        return by_label[label]
+
+    @property
+    def _is_one_run(self) -> bool:
+        return not self._outputs.model.runs and self._outputs.data.folds is None
+
+    def _require_one_run(self) -> None:
+        if not self._is_one_run or self._outputs.data.averaged:
+            raise InputError("That is for one run on one test set; evaluate a single run or part.")
