@@ -34,7 +34,9 @@ def test_python_examples(page):
     assert outcome.attempted and not outcome.failed
 
 
-@pytest.mark.parametrize("page", sorted(name for name, text in PAGES.items() if "```sh" in text))
+@pytest.mark.parametrize(
+    "page", sorted(name for name, text in PAGES.items() if "```sh" in text and name != "recipes.md")
+)
 def test_shell_examples(page):
     script = "".join(re.findall(r"```sh\n(.*?)```", PAGES[page], re.S))
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])

@@ -170,3 +170,33 @@ def test_the_roc_plot_shows_readers_and_thresholds():
     model = result.models["model"]
     assert len(points) == 4 and "threshold 0.4" in ax.get_legend().get_texts()[1].get_text()
     assert points[-1] == approx([1 - model["specificity"].estimate, model["recall"].estimate])
+
+
+def test_weights_that_are_constant_in_each_class_leave_an_operating_point_alone():
+    truth, scores, _ = scored(2, 600, digits=6)
+    plain, weighted = (
+        es.evaluate(truth, None, scores, metrics="recall@specificity=0.95", sample_weight=each)
+        for each in (None, np.where(truth, 1, 100))
+    )
+    assert triple(weighted[weighted.primary]) == approx(triple(plain[plain.primary]), abs=0.01)
+
+
+def test_an_operating_point_beyond_the_negatives_has_no_lower_limit():
+    truth, scores, _ = scored(2, 100, (3, 1), digits=6)
+    (found,) = es.evaluate(truth, None, scores, metrics="recall@specificity=0.999").values()
+    assert found.low == 0 < found.estimate and "Too few rows" in found.notes[0]
+
+
+def test_rounding_moves_no_probability_across_an_edge():
+    p, truth = np.repeat([0.6, 0.7], 100), np.r_[np.arange(100) < 90, np.arange(100) < 40]
+    options = {"metrics": "ece,net_benefit@0.7", "score_type": "independent"}
+    single, double = (es.evaluate(truth, None, p.astype(t), **options) for t in ("f4", "f8"))
+    assert single.to_frame().estimate.tolist() == approx(double.to_frame().estimate.tolist())
+    matrix = np.array([[1e-20, 1], [0.8, 0.2], [0.3, 0.7]])
+    loss = es.evaluate([0, 0, 1], None, matrix, metrics="log_loss")["log_loss"].estimate
+    assert loss == approx(-np.log([1e-20, 0.8, 0.7]).mean())
+
+
+def test_no_events_where_two_are_expected_is_no_miscalibration():
+    found = es.evaluate([0] * 200, None, [0.01] * 200, metrics="oe_ratio")["oe_ratio"]
+    assert found.high == approx(-np.log(0.025) / 2)

@@ -68,6 +68,8 @@ VARIANTS = {
     "r write.table": R_TABLE,
     "gzip": gzip.compress(CLEAN.encode()),
     "json lines": TABLE.to_json(orient="records", lines=True),
+    "json array": TABLE.to_json(orient="records", indent=2),
+    "json log": '{"version": 2, "samples": ' + TABLE.to_json(orient="records") + "}",
     "parquet": TABLE.to_parquet(),
     "xlsx": workbook([["Results"], [], *ROWS[:3], [], *ROWS[3:]]),
 }
@@ -160,7 +162,7 @@ def test_sheets(read):
         ("y,p\n1,1\n0\n1,0\n", "row 3: ragged row of 1 cell"),
         ("y,p\n1,1,1\n0,0\n1,0\n", "row 2: ragged row of 3 cells"),
         ("id,p\n1,0,5\n2,0,25\n", "row 2: ragged"),
-        ("y,p,y\n1,1,1\n", "duplicate column"),
+        ("y,p,y\n1,1,0\n", "duplicate column"),
         ("a,0.95\nb,0.93\n", "no header"),
         ("Random Forest,SVM\nfailed,timeout\n0.8,0.7\n0.7,0.9\n", "could be the header"),
         ('y\ttext\n1\t"hello\n0\tx\n1\tbye"\n', "swallows the rows"),
@@ -197,3 +199,22 @@ def test_what_pandas_writes_is_read_back(tmp_path_factory, rows, style):
     path = tmp_path_factory.getbasetemp() / "written.csv"
     table.to_csv(path, sep=style[0], decimal=style[1], index=False)
     assert es.read_table(path).to_numpy().tolist() == table.to_numpy().tolist()
+
+
+def test_quoted_cells_keep_their_text(read):
+    assert read('t,y\n"He said ""no"" , then left",1\n "b" ,0\n').t[0] == 'He said "no" , then left'
+    assert read('"t"\t"y"\n"1"\t"a \\"b\\" c"\t1\n"2"\t"d"\t0\n').t[0] == 'a "b" c'
+
+
+def test_rows_keep_their_numbers_among_odd_ones(read):
+    content = "y,p\n" + "1,a\n" * 300 + "  \n1,b,\n\n" + "1,a\n" * 300_000 + "0,NA\n"
+    with pytest.raises(es.InputError, match="row 300305,"):
+        read(content)
+    assert read(content, na="label").p[299:302].tolist() == ["a", "b", "a"]
+
+
+def test_parquet_keeps_its_types(read):
+    table = pd.DataFrame(
+        {"id": ["1", "2"], "p": np.float32([0.7, 1]), "day": pd.to_datetime(["2020"] * 2)}
+    )
+    pd.testing.assert_frame_equal(read(table.to_parquet()), table)

@@ -131,6 +131,16 @@ def command_on(path):
         return seconds(lambda: main(arguments), 1)
 
 
+def reading(path):
+    from pyarrow import csv, parquet
+
+    parquet.write_table(csv.read_csv(path), path.with_suffix(".parquet"))
+    return [
+        (seconds(lambda p=p: es.read_table(p)), seconds(lambda p=p, read=read: read(p)))
+        for p, read in ((path, csv.read_csv), (path.with_suffix(".parquet"), parquet.read_table))
+    ]
+
+
 def audit(sizes):
     figures = {"accuracy": "0.91", "f1": "0.85", "mcc": "0.79"}
     return seconds(lambda: es.audit_scores(figures, **sizes), 2)
@@ -181,6 +191,11 @@ def rows():
             unused = f", {n_unused} unused columns" if n_unused else ""
             work = f"The command on a CSV file of {n // 10**6} million rows{unused}"
             yield row(work, *alone(command_on, path), f"{path.stat().st_size / 1e6:.0f} MB file")
+            if n == 10**6 and not n_unused:
+                times, memory = alone(reading, path)
+                for kind, (ours, arrow) in zip(("that file", "it as Parquet"), times, strict=True):
+                    remark = f"{ours / arrow:.1f}x pyarrow's own time"
+                    yield row(f"`read_table` on {kind}", ours, memory, remark)
     for n in (10**5, 10**6):
         sizes = {"n": n, "n_pos": 3 * n // 10}
         yield row(f"`audit_scores`, three figures, {n:,} rows", *alone(audit, sizes))

@@ -5,6 +5,7 @@ from math import floor, log2
 
 import numpy as np
 
+from evalstats.engine.statistic import Statistic
 from evalstats.inputs.classes import in_order
 from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
@@ -149,6 +150,12 @@ def on_value(data: Predictions, metric: Metric, estimate: float) -> list[str]:
         f"{capitalised(metric.title)} is below {metric.chance:g}, so the scores may be reversed: a "
         f"higher score must mean {meaning}. They were used as given."
     ]
+
+
+def on_threshold(statistic: Statistic, metric: Metric, options: Options) -> list[str]:
+    if not statistic.spans or not 0 < statistic.value <= statistic.spans(options.tail)[0]:
+        return []
+    return [f"Too few rows lie beyond the threshold to bound {metric.label} from below."]
 
 
 def on_disagreements(inference: Inference, options: Options) -> list[str]:

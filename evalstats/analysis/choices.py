@@ -6,6 +6,7 @@ from math import isnan
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
+from evalstats.inputs.columns import plain
 from evalstats.inputs.options import AVERAGES
 from evalstats.inputs.predictions import Predictions
 from evalstats.methods.choosing import PUBLISHED
@@ -80,6 +81,7 @@ def _set_of(data: Predictions, name: Any) -> list[Metric]:
         metric
         for metric in rest
         if any(map(metric.applies_to, data.models.values()))
+        and not (metric.name == "ece" and data.folds is not None)
         and not (metric.two_classes_only and len(data.true_classes) > 2)
     ]
 
@@ -140,7 +142,7 @@ def _with_class_options(
         ]
     if exclude is None:
         return metrics
-    excluded = tuple(exclude) if isinstance(exclude, list | tuple | set) else (exclude,)
+    excluded = tuple(map(plain, exclude if isinstance(exclude, list | tuple | set) else [exclude]))
     classes = list(data.by_label) or data.true_classes
     for label in excluded:
         check_choice(label, classes, "class in exclude:")

@@ -166,7 +166,11 @@ def _two_or_more(models: dict[str, RawModel]) -> dict[str, RawModel]:
 
 
 def _margins(margin: Any, metrics: Sequence[Metric], options: Options) -> dict[str, float | None]:
-    spans = {metric.name: max(metric.bounds[1] - max(metric.bounds[0], 0), 1) for metric in metrics}
+    if margin is not None and not metrics[0].direction:
+        raise InputError(f"The {metrics[0].label} gives no verdict, so it takes no margin.")
+    spans = {m.name: max(m.bounds[1] - max(m.bounds[0], 0), 1) for m in metrics if m.ideal is None}
+    if margin is None:
+        return {}
     if not isinstance(margin, Mapping):
         check_margin(margin, options, spans[metrics[0].name])
         return {name: margin for name in spans if margin is not None and margin < spans[name]}

@@ -74,6 +74,9 @@ class Study:
         for (name, key), inference in zip(places, infer(jobs, options), strict=True):
             metric = self.metrics[key]
             inference = inference.noting(*cautions.on_value(self.data, metric, inference.estimate))
+            inference = inference.noting(
+                *cautions.on_threshold(self.statistics[name][key], metric, options)
+            )
             estimates[name][key] = Estimate.of(
                 inference,
                 options,

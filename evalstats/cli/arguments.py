@@ -9,10 +9,10 @@ import numpy as np
 
 from evalstats.cli.columns import ByClass, Files
 from evalstats.cli.specs import comma_separated
+from evalstats.files.column import FileColumn
 from evalstats.files.labels import as_classes, as_names, likeness, typed
 from evalstats.files.table import mostly_numbers
-from evalstats.files.text_column import TextColumn
-from evalstats.files.values import as_counts, as_numbers
+from evalstats.files.values import as_counts, as_marks, as_numbers, as_scores
 from evalstats.inputs.columns import Coded, Numbers, Origin
 from evalstats.inputs.runs import Runs
 from evalstats.support.errors import InputError, check_choice
@@ -54,8 +54,8 @@ def as_arguments(
     reader = _Reader(args, files)
     loaded = Loaded(options=reader.facts(known), notes=files.notes)
     read: dict[str, Callable[[ByClass], Any]] = {
-        "correct": reader.numbers,
-        "values": reader.numbers,
+        "correct": lambda own: reader.numbers(own, as_marks),
+        "values": lambda own: reader.numbers(own, as_marks),
         "matches": lambda own: {
             key: reader.numbers({None: c}, as_counts) for key, c in own.items()
         },
@@ -103,7 +103,7 @@ def _listed(labels: Sequence[str] | None) -> Sequence[str] | None:
     return labels if labels is None or labels[1:] else comma_separated(labels)
 
 
-def _only(columns: ByClass) -> TextColumn:
+def _only(columns: ByClass) -> FileColumn:
     if None not in columns:
         raise InputError(
             "A {class} template is for --score, or for --truth and --pred of a multilabel problem."
@@ -115,14 +115,17 @@ class _Reader:
     def __init__(self, args: Namespace, files: Files) -> None:
         self._args, self._index = args, files.index
 
-    def _origin(self, column: TextColumn, name: str | None = None) -> Origin:
+    def _origin(self, column: FileColumn, name: str | None = None) -> Origin:
         return Origin(name or column.name, self._index, column.rows)
 
-    def coded(self, column: TextColumn, labels: Any) -> Coded:
+    def coded(self, column: FileColumn, labels: Any) -> Coded:
         return Coded(self._origin(column), labels.codes, labels.values)
 
     def numbers(self, columns: ByClass, read: Any = as_numbers) -> Numbers:
-        return Numbers(self._origin(_only(columns)), read(columns[None]))
+        column = _only(columns)
+        kind = column.values.type
+        precision = np.float32 if getattr(kind, "value_type", kind) == "float" else np.float64
+        return Numbers(self._origin(column), read(column), precision=precision)
 
     def facts(self, known: dict[str, ByClass]) -> dict[str, Any]:
         options: dict[str, Any] = {"drop_missing": True} if self._args.drop_missing else {}
@@ -140,7 +143,7 @@ class _Reader:
                     options[f"{role}s"] = names
         return options
 
-    def _matrix(self, columns: dict[str, TextColumn]) -> Numbers:
+    def _matrix(self, columns: dict[str, FileColumn]) -> Numbers:
         first, *_, last = [*columns.values()] * 2
         name = f"the columns {first.heading!r} to {last.heading!r} of {first.file}"
         matrix = np.column_stack([as_numbers(column) for column in columns.values()])
@@ -148,7 +151,7 @@ class _Reader:
 
     def scores(self, columns: ByClass, classes: Sequence[Any]) -> Numbers:
         if None in columns:
-            return self.numbers(columns)
+            return self.numbers(columns, as_scores)
         of_class = {_as_class(str(text), classes): column for text, column in columns.items()}
         # Columns of classes that never occur belong too; a column of text is not one of them.
         return self._matrix(

@@ -11,10 +11,10 @@ from evalstats.cli import options
 from evalstats.cli.options import given
 from evalstats.cli.selection import conditions, read_selected
 from evalstats.cli.specs import count, name_and_value, number
+from evalstats.files.column import FileColumn
 from evalstats.files.opening import open_source
 from evalstats.files.source import spelling
 from evalstats.files.table import mostly_numbers
-from evalstats.files.text_column import TextColumn
 from evalstats.inputs.options import ADJUSTMENTS
 from evalstats.results.base import Result
 from evalstats.support.errors import InputError
@@ -93,7 +93,7 @@ def _leaderboard(args: Namespace) -> dict[str, str]:
     columns = read_selected(source, where)
     picked = [columns[source.require(each.column)] for each in where]
 
-    def pick(name: str | None, candidates: list[TextColumn], usual: str, option: str) -> TextColumn:
+    def pick(name: str | None, candidates: list[FileColumn], usual: str, option: str) -> FileColumn:
         if name is not None:
             return columns[source.require(name)]
         candidates = [each for each in candidates if each not in picked]
@@ -125,7 +125,7 @@ def _leaderboard(args: Namespace) -> dict[str, str]:
         )
     board: dict[str, str] = {}
     for row, (name, score) in enumerate(
-        zip(names.cells.tolist(), scores.cells.tolist(), strict=True)
+        zip(names.cells.to_pylist(), scores.cells.to_pylist(), strict=True)
     ):
         if not name or name in board:
             raise names.refusal(row, "is missing or repeated; give each model its own name.")

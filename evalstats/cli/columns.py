@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from evalstats.cli.selection import Condition, matching_all
 from evalstats.cli.specs import CLASS_PLACEHOLDER, ColumnSpec, file_stems
 from evalstats.files import joining
+from evalstats.files.column import FileColumn
 from evalstats.files.joining import Part
-from evalstats.files.labels import id_texts
 from evalstats.files.opening import open_source
 from evalstats.files.source import Source, spelling
-from evalstats.files.text_column import TextColumn
 from evalstats.support.errors import InputError, suggest
 from evalstats.support.limits import MAX_MODELS, MAX_RUNS
 from evalstats.support.words import counted, listing
@@ -25,7 +25,7 @@ _KEY = -1
 #: In a long file, whose rows these are: the model's name and the run's.
 Owner = tuple[str | None, str | None]
 #: One column, under the key None; or for a template, a column for each class.
-ByClass = dict[str | None, TextColumn]
+ByClass = dict[str | None, FileColumn]
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,11 @@ class Files:
         where: Sequence[Condition],
         *,
         items_may_repeat: bool,
+        items_may_lack: bool,
+        scopes: Sequence[str],
     ) -> None:
-        """`owners` are the columns of models' names and of runs, in the files that have them."""
+        """`owners` are the columns of models' names and of runs, in the files that have them.
+        Ids may start afresh in each of `scopes`."""
         long_files = [place for places in owners for place in places]
         for source, wanted in zip(self._sources, self._wanted, strict=True):
             if not wanted:
@@ -122,8 +125,13 @@ class Files:
                     self._parts[i, (model, run)] = each
         parts = list(self._parts.values())
         if ids:
+            for (i, _), part in () if items_may_repeat else self._parts.items():
+                key = [part.columns[position] for position in ids[i]]
+                joining.refuse_samples_as_items(part, key, set(map(spelling, scopes)))
             keys = [part.columns.pop(_KEY) for part in parts]
-            parts, self.index = joining.join_by_id(parts, keys, items_may_repeat)
+            parts, self.index = joining.join_by_id(
+                parts, keys, may_repeat=items_may_repeat, may_lack=items_may_lack
+            )
             self._parts = dict(zip(self._parts, parts, strict=True))
             return
         for (i, _), part in self._parts.items():
@@ -135,7 +143,7 @@ class Files:
         joining.check_empty_rows(single)
         self.index = pd.Index(parts[0].first.rows, name="row")
         for part in single:
-            if n_empty := int(np.ptp(part.first.rows)) + 1 - len(part.first):
+            if n_empty := int(part.first.rows[-1] - part.first.rows[0]) + 1 - len(part.first):
                 self.notes.append(f"Skipped {counted(n_empty, 'empty row')} in {part.name}.")
         if len(parts) > 1:
             what = "models" if long_files else "files"
@@ -150,7 +158,7 @@ class Files:
         if not where:
             return parts
         kept = [np.ones(len(part.first), bool) for part in parts]
-        tests: dict[int, list[tuple[Condition, TextColumn]]] = {}
+        tests: dict[int, list[tuple[Condition, FileColumn]]] = {}
         for condition, places in where:
             for place in places:
                 column = parts[place.file].columns[place.positions[None]]
@@ -162,9 +170,11 @@ class Files:
                 if {each for each, _ in tests[j]} <= {each for each, _ in tests.get(i, ())}:
                     continue
                 if _KEY in part.columns:
-                    theirs = pd.Index(id_texts(parts[j].columns[_KEY]).astype(object))
-                    gone = theirs[~rows].difference(theirs[rows])
-                    kept[i] &= ~pd.Index(id_texts(part.columns[_KEY]).astype(object)).isin(gone)
+                    theirs, ours = parts[j].columns[_KEY].cells, part.columns[_KEY].cells
+                    gone, stay = (
+                        np.asarray(pc.is_in(ours, theirs.filter(r))) for r in (~rows, rows)
+                    )
+                    kept[i] &= stay | ~gone
                 elif len(rows) == len(kept[i]):
                     kept[i] &= rows
         first = min(own)
@@ -190,15 +200,16 @@ class Files:
         }
 
     def _agreed(
-        self, spec: ColumnSpec, places: Sequence[Place], first: TextColumn, *copies: TextColumn
-    ) -> TextColumn:
+        self, spec: ColumnSpec, places: Sequence[Place], first: FileColumn, *copies: FileColumn
+    ) -> FileColumn:
         for copy in copies:
             row = joining.first_difference(first, copy)
             if row is None:
+                first = joining.filled_from(first, copy)
                 continue
             detail = (
-                f"{first.cells[row]!r} in row {first.rows[row]} of {first.file} but "
-                f"{copy.cells[row]!r} in row {copy.rows[row]} of {copy.file}"
+                f"{first[row]!r} in row {first.rows[row]} of {first.file} but "
+                f"{copy[row]!r} in row {copy.rows[row]} of {copy.file}"
             )
             if len(places) > 1:
                 hint = f", and differs: {detail}. If the rows are out of step add --id"

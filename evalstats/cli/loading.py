@@ -59,7 +59,14 @@ def load(args: Namespace, *, one_model: bool) -> Loaded:
     if ids and args.repeat is not None:
         ids = list(dict.fromkeys([*ids, facts["repeat"].column]))
     may_repeat = args.independent_rows or args.group is not None or (args.repeat and not ids)
-    files.read(ids, owners, where, items_may_repeat=bool(may_repeat))
+    files.read(
+        ids,
+        owners,
+        where,
+        items_may_repeat=bool(may_repeat),
+        items_may_lack=args.drop_missing,
+        scopes=[spec.column for role, spec in facts.items() if role.startswith(("by", "repeat"))],
+    )
     known = {role: files.agreed(facts[role], found) for role, found in places.items()}
     unused = [h for h in files.headings if _FOLD_NAME.fullmatch(h) and h not in expected]
     if unused and args.fold is None:

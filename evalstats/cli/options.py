@@ -3,7 +3,7 @@
 from argparse import Action, ArgumentParser, Namespace
 from typing import Any
 
-from evalstats.cli.specs import count, number
+from evalstats.cli.specs import NamedFile, count, number
 from evalstats.files.labels import NA_CHOICES
 from evalstats.inputs.options import ADJUSTMENTS, AVERAGES, MIRRORED
 from evalstats.methods.adjust import VERDICTS_THAT_SATISFY
@@ -11,7 +11,7 @@ from evalstats.metrics.catalog import METRICS, WITH_PARAMETER
 from evalstats.output.plots.figures import PLOTS
 
 FORMATS = ("text", "json", "csv", "markdown", "latex", "html", "summary", "methods", "bibtex")
-FILE_HELP = "CSV, TSV, JSON Lines (each also gzipped), xlsx or Parquet; - is standard input"
+FILE_HELP = "CSV, TSV, JSON or JSON Lines (also gzipped), xlsx or Parquet; - is standard input"
 
 
 class _Once(Action):
@@ -35,7 +35,8 @@ def add_predictions(
     parser: ArgumentParser, *, files_required: bool = True, one_test_set: bool = False
 ) -> None:
     nargs = "+" if files_required else "*"
-    parser.add_argument("files", nargs=nargs, metavar="FILE", help=FILE_HELP)
+    parser.add_argument("files", nargs=nargs, type=NamedFile.of, metavar="[NAME=]FILE",
+        help=FILE_HELP)
     add = parser.add_argument_group(
         "columns",
         "A column in several files is written FILESTEM:COLUMN, and '*:COLUMN' makes a\n"
@@ -47,12 +48,12 @@ def add_predictions(
     add("--pred", **model, help="a model's predicted classes")
     add("--score", **model,
         help="a model's scores, higher for the positive class; for more than two classes, a "
-        "template such as 'p_{class}'")
+        "list in each row, or a template such as 'p_{class}'")
     add("--score-type", action="append", metavar="[NAME=]TYPE",
         help="logits, or independent, for scores by class that do not sum to 1; confidence for "
         "the predicted class's probability")
     add("--correct", **model,
-        help="1 or true where a model is right; takes the place of --truth and --pred")
+        help="1, true or C where a model is right; takes the place of --truth and --pred")
     add("--id", action="append", metavar="COLUMN",
         help="a key to join files by, not position; repeat it for a key of several columns")
     add("--model-column", metavar="COLUMN",
@@ -92,7 +93,7 @@ def _add_experiment(parser: ArgumentParser, owner: ArgumentParser) -> None:
 
 def add_selection(add: Any) -> None:
     add("--where", action="append", metavar="COLUMN=VALUE", help="use only the rows that match")
-    add("--sheet", metavar="NAME", help="the worksheet of a workbook")
+    add("--sheet", metavar="NAME", help="the worksheet of a workbook, or the array in a JSON log")
 
 
 def add_metrics(parser: ArgumentParser) -> None:

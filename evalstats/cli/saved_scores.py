@@ -11,9 +11,9 @@ from evalstats.cli import options
 from evalstats.cli.options import given
 from evalstats.cli.selection import conditions, read_selected
 from evalstats.cli.specs import count, number, numbers_by_name
+from evalstats.files.column import FileColumn
 from evalstats.files.opening import open_source
 from evalstats.files.table import mostly_numbers, typed_frame
-from evalstats.files.text_column import TextColumn
 from evalstats.files.values import as_numbers
 from evalstats.inputs.saved.keys import is_key_name
 from evalstats.inputs.saved.names import is_metric
@@ -101,11 +101,11 @@ def _arguments(args: Namespace, dataset_column: str | None) -> dict[str, Any]:
     )
 
 
-def _check_scores(columns: list[TextColumn], args: Namespace) -> None:
+def _check_scores(columns: list[FileColumn], args: Namespace) -> None:
     """Raises, naming the row, if a stray word would turn a column of scores into text."""
     columns = [column for column in columns if mostly_numbers(column)]
     largest = max((np.abs(np.nan_to_num(as_numbers(each))).max() for each in columns), default=0)
-    percentages = [each.heading for each in columns if np.strings.endswith(each.cells, "%").any()]
+    percentages = [each.heading for each in columns if each.holds("%$").any()]
     if percentages and largest > 1 and len(percentages) < len(columns):
         raise InputError(f"Column {percentages[0]!r} has % signs but others do not; use one scale.")
     if largest > 1 and any("%" in margin for margin in getattr(args, "margin", None) or ()):

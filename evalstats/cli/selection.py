@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalstats.cli.specs import name_and_value
+from evalstats.files.column import FileColumn
 from evalstats.files.labels import likeness
 from evalstats.files.source import Source
 from evalstats.files.table import read_all
-from evalstats.files.text_column import TextColumn
 from evalstats.support.arrays import Flags
 from evalstats.support.errors import InputError, suggest
 from evalstats.support.words import listing
@@ -23,7 +23,7 @@ class Condition:
     def __str__(self) -> str:
         return f"{self.column} is {self.value!r}"
 
-    def matches(self, column: TextColumn) -> Flags:
+    def matches(self, column: FileColumn) -> Flags:
         codes, texts = column.coded
         alike = [i for i, text in enumerate(texts) if likeness(text) == likeness(self.value)]
         if not alike:
@@ -37,7 +37,7 @@ def conditions(texts: Sequence[str] | None) -> list[Condition]:
     return [Condition(*name_and_value(text, "--where", "COLUMN=VALUE")) for text in texts or ()]
 
 
-def matching_all(tests: Sequence[tuple[Condition, TextColumn]]) -> Flags:
+def matching_all(tests: Sequence[tuple[Condition, FileColumn]]) -> Flags:
     rows: Flags = np.all([condition.matches(column) for condition, column in tests], axis=0)
     if not rows.any():
         wanted = listing((condition for condition, _ in tests), show=str)
@@ -45,10 +45,10 @@ def matching_all(tests: Sequence[tuple[Condition, TextColumn]]) -> Flags:
     return rows
 
 
-def read_selected(source: Source, where: Sequence[Condition]) -> list[TextColumn]:
+def read_selected(source: Source, where: Sequence[Condition]) -> list[FileColumn]:
     """Every column, in the rows that match."""
     columns = read_all(source)
     if not where:
         return columns
     rows = matching_all([(each, columns[source.require(each.column)]) for each in where])
-    return [column.take(rows) for column in columns]
+    return [column.take(np.flatnonzero(rows)) for column in columns]

@@ -25,10 +25,27 @@ class ColumnSpec:
     run: str | None = None
 
 
+class NamedFile(str):
+    """A path, which may have been written NAME=PATH."""
+
+    name: str | None = None
+
+    @classmethod
+    def of(cls, text: str) -> "NamedFile":
+        name, equals, path = text.partition("=")
+        if not (equals and name) or "/" in name or Path(text).exists():
+            return cls(text)
+        file = cls(path)
+        file.name = name
+        return file
+
+
 def file_stems(paths: Sequence[str]) -> list[str]:
     """Short names for the files; with their folders, where two would be alike."""
     bare = [Path(path.removesuffix(".gz")) for path in paths]
     stems = ["stdin" if str(path) == STANDARD_INPUT else path.stem for path in bare]
+    names = [getattr(path, "name", None) for path in paths]
+    stems = [name or stem for name, stem in zip(names, stems, strict=True)]
     longer = [str(path.parent / path.stem) for path in bare]
     return [
         stem if stems.count(stem) == 1 else long if longer.count(long) == 1 else path

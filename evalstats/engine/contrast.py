@@ -49,6 +49,8 @@ class Contrast(Statistic):
         if not self.is_difference:
             if all(each.fall for each in self.statistics):
                 self.fall = self._fall
+            if all(each.spans for each in self.statistics):
+                self.spans = self._spans
         elif abs(value) < TIE * min(abs(first.value), 1e300):
             self.value = 0.0
         elif isinf(first.value + last.value) and (
@@ -71,6 +73,12 @@ class Contrast(Statistic):
 
     def why_not(self) -> str:
         return self.problem or next(filter(None, (each.why_not() for each in self.statistics)), "")
+
+    def _spans(self, tail: float) -> tuple[float, float]:
+        """They add up like standard errors; over runs, which share their rows, in full."""
+        each = [weight * np.array(s.spans(tail)) for weight, s in self.terms if s.spans]
+        down, up = np.linalg.norm(each, 1 if isinstance(self, MeanOverRuns) else 2, axis=0)
+        return float(down), float(up)
 
     def _fall(self, negatives: float) -> float:
         """In whichever term they would do most harm."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse, special
 
 from evalstats.engine.quantiles import critical_value, upper_tail
-from evalstats.engine.sums import snap
+from evalstats.engine.sums import snap, sum_of_squares
 from evalstats.support.arrays import Flags, Floats, Ints
 
 # The weight of the worst case, in clusters' worth of evidence.
@@ -151,6 +151,17 @@ class Design:
             return float(np.count_nonzero(np.bincount(self.groups[rows])))
         mass = float(np.count_nonzero(rows) if self.mass is None else self.mass[rows].sum())
         return mass if self.weights is None else mass / self.weights[rows].max(initial=1)
+
+    def effective_rows(self, rows: Flags, influence: Floats) -> float:
+        """How many independent, equally weighted rows would make this influence vary as much."""
+        n = self.total(rows.astype(np.float64))
+        n *= 1 if self.weights is None else n / self.total(self.weights * rows)
+        if self.groups is None:
+            return n
+        clustered, plain = (
+            sum_of_squares(each.deviations(influence * rows)) for each in (self, self.unclustered)
+        )
+        return max(n * min(plain / max(clustered, ZERO_VARIANCE), 1.0), 1.0) if plain else n
 
     def range_of_units(self, values: Floats) -> float:
         """Of the units' means; at least what the furthest row does to an average cluster's."""

@@ -81,7 +81,7 @@ class Formula(Statistic):
         else:
             places = np.ones(len(which)), (which, np.arange(len(which)))
             values = self._without(sparse.coo_array(places, (len(self.cells), len(which))))
-        return np.where(np.isfinite(values), self.value - values, np.nan)
+        return self.value - np.where(np.isfinite(values) & np.isfinite(self.value), values, np.nan)
 
     @cached_property
     def influence(self) -> Floats:
@@ -151,7 +151,8 @@ class Formula(Statistic):
         table = Table(cells, np.repeat(cells.mass[:, None], len(truth), axis=1))
         more = self(table.plus(ExtraRows(truth[None], output[None], np.ones((1, len(truth))))))
         rows_in_unit = np.maximum(cells.class_sizes[truth], 1) / np.repeat(list(units.values()), 2)
-        return float(np.max(np.nan_to_num(np.abs(more - self.value), posinf=0) * rows_in_unit))
+        changes = np.where(np.isfinite(more), more, np.nan) - self.value
+        return float(np.max(np.nan_to_num(np.abs(changes), posinf=0) * rows_in_unit))
 
 
 def _centred(values: Floats, mass: Floats) -> Floats:

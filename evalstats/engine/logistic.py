@@ -38,6 +38,8 @@ def logistic_coefficient(design: Design, x: Floats, y: Flags, *, of_slope: bool)
         while (new := deviance(beta + step)) > loss * (1 + 1e-9):
             step /= 2
         beta, loss = beta + step, new
+    if not inverse[-1, -1] > 0:
+        return Statistic(design, np.nan, (-inf, inf), "The log-odds are too extreme to fit a line.")
     pulls = inverse @ columns
     leverage = np.minimum(np.sum(pulls * columns, axis=0) * spread, 0.75)
     influence = pulls[-1] * residuals / (1 - leverage)

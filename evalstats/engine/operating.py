@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import special
 
-from evalstats.engine.quantiles import beta_lower, beta_upper
+from evalstats.engine.quantiles import critical_value
 from evalstats.engine.ranks import Ranked, Ranking
 from evalstats.support.arrays import Floats
 
-# A curve's slope is read across the rates within this tail of the one asked for (Woodruff 1952).
+# A curve's slope is read across the threshold's interval at this tail (Woodruff 1952).
 _TAIL_FOR_A_SLOPE = 0.025
 
 
@@ -19,6 +20,12 @@ class _Polygon:
     def __init__(self, across: Floats, up: Floats) -> None:
         self.n_across, self.n_up = float(across[-1]), float(up[-1])
         self.x, self.y = np.append(0.0, across / self.n_across), np.append(0.0, up / self.n_up)
+
+    @classmethod
+    def of(cls, x: Floats, y: Floats) -> "_Polygon":
+        polygon = cls.__new__(cls)
+        polygon.x, polygon.y = x, y
+        return polygon
 
     def side_at(self, x: float) -> tuple[int, float]:
         """The side that passes x, at the top of any vertical stretch, and how far along it."""
@@ -72,42 +79,42 @@ def partial_auc(most: float) -> Callable[[Ranking], Ranked]:
             (negative - area + most * top) * (scale / curve.n_across),
         )
         value = 1 - scale * max(most - area, 0.0)
-        return _ranked(ranking, value, sides, reach=(scale * most, scale * top))
+        xs, ys = (each[: curve.side_at(most)[0] + 2] for each in (curve.x, curve.y))
+        n_negative, start = curve.n_across, _Polygon.of(xs.copy(), ys.copy())
+
+        def fall(negatives: float) -> float:
+            return scale * (area - start.area(max(most - negatives / n_negative, 0.0)))
+
+        return _ranked(ranking, value, sides, reach=(scale * most, scale * top), fall=fall)
 
     return formula
 
 
-def _optimism(curve: _Polygon, x: float, slope: float) -> float:
-    """The curve rises until the next row across, which on average lies beyond x."""
-    return slope * max((int(x * curve.n_across + 1e-9) + 1) / (curve.n_across + 1) - x, 0.0)
+def _height_at(curve: _Polygon, x: float, n: float) -> tuple[Floats, Floats, float, dict[str, Any]]:
+    """The influence of a row that moves up, and across, at each side; the slope; and the rest of
+    a `Ranked`. `n` is the effective number of rows across."""
+    value = curve.height(x)
 
+    def spans(tail: float) -> tuple[float, float]:
+        """The true threshold lies between two order statistics, or beyond them all."""
+        low, high = (float(special.bdtrik(each, n, x)) for each in (tail, 1 - tail))
+        low = -1.0 if (1 - x) ** n > tail else low
+        return value - curve.height(min(low / n, x)), curve.height(max((high + 1) / n, x)) - value
 
-def _height_at(curve: _Polygon, x: float) -> tuple[float, Floats, Floats, float]:
-    """Also the influence of a row that moves up, and across, at each side; and the slope."""
-    value, shares, count = curve.height(x), curve.share_before(x), x * curve.n_across
-    low, high = (
-        float(beta_lower(count, curve.n_across - count + 1, _TAIL_FOR_A_SLOPE)),
-        float(beta_upper(count + 1, curve.n_across - count, _TAIL_FOR_A_SLOPE)),
-    )
-    # Below one row's worth, the curve could start anywhere.
-    start = (
-        curve.height(low) if low * curve.n_across >= 1 else curve.height(low) * low * curve.n_across
-    )
-    slope = (curve.height(high) - start) / (high - low)
-    return value, (shares - value) / curve.n_up, (x - shares) * (slope / curve.n_across), slope
+    # With less than a row expected beyond the threshold, it rests on the first.
+    at = max(x, min(1 / n, 0.5))
+    slope = sum(spans(_TAIL_FOR_A_SLOPE)) / (2 * critical_value(_TAIL_FOR_A_SLOPE))
+    slope /= (at * (1 - at) / n) ** 0.5
+    up = (curve.share_before(x) - value) / curve.n_up
+    across = (at - curve.share_before(at)) * (slope / curve.n_across)
+    return up, across, slope, {"value": value, "spans": spans}
 
 
 def recall_at(specificity: float) -> Callable[[Ranking], Ranked]:
     def formula(ranking: Ranking) -> Ranked:
-        curve = _Polygon(ranking.fp, ranking.tp)
-        value, positive, negative, slope = _height_at(curve, 1 - specificity)
-        return _ranked(
-            ranking,
-            value,
-            (positive, negative),
-            reach=(1.0, slope),
-            optimism=_optimism(curve, 1 - specificity, slope),
-        )
+        curve, n = _Polygon(ranking.fp, ranking.tp), (ranking.units or (0, ranking.n_negative))[1]
+        positive, negative, slope, rest = _height_at(curve, 1 - specificity, n)
+        return _ranked(ranking, sides=(positive, negative), reach=(1.0, slope), **rest)
 
     return formula
 
@@ -119,13 +126,13 @@ def specificity_at(recall: float) -> Callable[[Ranking], Ranked]:
         curve = _Polygon(
             *(each[-1] - np.append(0.0, each[:-1])[::-1] for each in (ranking.tp, ranking.fp))
         )
-        value, negative, positive, slope = _height_at(curve, 1 - recall)
-        return _ranked(
-            ranking,
-            value,
-            (positive[::-1], negative[::-1]),
-            reach=(slope, 1.0),
-            optimism=_optimism(curve, 1 - recall, slope),
-        )
+        n = (ranking.units or (ranking.n_positive,))[0]
+        negative, positive, slope, rest = _height_at(curve, 1 - recall, n)
+        return _ranked(ranking, sides=(positive[::-1], negative[::-1]), reach=(slope, 1.0), **rest)
 
     return formula
+
+
+def net_benefit_of(tp: Any, fp: Any, n: Any, threshold: Any) -> Any:
+    """Vickers and Elkin (2006): true positives a row, less false ones at the threshold's odds."""
+    return (tp - fp * threshold / (1 - threshold)) / n

@@ -20,6 +20,8 @@ class Ranking:
     #: Positives and negatives at or above each level.
     tp: Floats
     fp: Floats
+    #: With weights or clusters, the independent positives and negatives that they are worth.
+    units: tuple[float, float] | None = None
 
     @property
     def n_positive(self) -> float:
@@ -58,6 +60,8 @@ class Ranked:
     swings: Callable[[], tuple[Floats, Floats]] | None = None
     #: How far the value would fall if so many negatives outranked every row, where that is far.
     fall: Callable[[float], float] | None = None
+    #: At a tail probability, how far below and above it an interval must at least reach.
+    spans: Callable[[float], tuple[float, float]] | None = None
     #: The most that one positive, and one negative, could move it, times the size of its class.
     reach: tuple[float, float] = (1.0, 1.0)
 

@@ -45,6 +45,8 @@ class Statistic:
     swings: Callable[[], Any] | None = None
     #: How far the value would fall if so many negatives outranked every row, where that is far.
     fall: Callable[[float], float] | None = None
+    #: At a tail probability, how far below and above the value an interval must at least reach.
+    spans: Callable[[float], tuple[float, float]] | None = None
     #: Each row's own influence, kept where the rows are clustered.
     influences: Any = None
     #: How many runs it is the mean of.

@@ -1,91 +1,180 @@
-"""CSV, TSV and their relatives."""
+"""CSV, TSV and their relatives. Arrow parses them, once the separator and the header are known."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from evalstats.files.grid import Grid
-from evalstats.files.header import SAMPLE_ROWS, Row, is_blank, is_number, n_expected
-from evalstats.support.errors import InputError
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
-Lines = Callable[[], Iterator[str]]
+from evalstats.files.column import FileColumn
+from evalstats.files.header import (
+    SAMPLE_ROWS,
+    Row,
+    is_blank,
+    is_number,
+    n_expected,
+    read_header,
+    refuse_second_header,
+)
+from evalstats.files.quotes import QUOTED, with_plain_quotes
+from evalstats.files.source import Source
+from evalstats.support.errors import InputError
+from evalstats.support.words import counted
 
 # In order of preference: a comma is the likeliest to be part of a cell.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _NO_SEPARATOR = "\x1f"
 _DECIMAL_COMMA_NUMBER = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?\s*%?|NA|NaN|-?Inf|\"\"")
-_LARGEST_CELL = 2**31 - 1
+_LARGEST_BLOCK = 2**31 - 2
 
 
-def open_delimited(name: str, lines: Lines, expected: Collection[str]) -> Grid:
-    # Harness files hold whole prompts, far beyond the module's default of 128 kB a cell.
-    csv.field_size_limit(_LARGEST_CELL)
-    sample = list(islice(lines(), SAMPLE_ROWS))
-    separator = _choose_separator(sample, expected)
-    if separator != " " and re.search(_padding(separator), "".join(sample)):
-        lines = partial(_without_padding, lines, re.compile(_padding(separator)))
-    if separator == _NO_SEPARATOR or separator not in "".join(sample):
-        lines = partial(_without_padding, lines, re.compile(r"^[ \t]+(?=[\r\n]|$)"))
-    quoted = any(line.startswith('"') for line in sample[1:3])
-    return Grid(
-        name,
-        lambda: _rows(name, lines, separator),
-        expected,
-        decimal_commas=separator in (";", _NO_SEPARATOR),
+class Delimited(Source):
+    def __init__(self, name: str, data: bytes, expected: Collection[str]) -> None:
+        self._separator = separator = _choose_separator(data, expected)
+        sample = list(islice(_rows(data, separator), SAMPLE_ROWS))
+        rows = [row for row, _ in sample]
         # With commas, one cell too many in every row is more likely an unquoted decimal comma.
-        may_have_row_names=separator != "," or quoted,
-    )
+        quoted = any(data[end : end + 1] == b'"' for _, end in sample[:2])
+        header, headings = read_header(name, rows, expected, separator != "," or quoted)
+        super().__init__(name, headings)
+        widths = Counter(len(row) for row in rows[header + 1 :] if len(row) >= len(headings))
+        self._width, self._header_row = (
+            max(widths, key=widths.__getitem__, default=len(headings)),
+            header + 1,
+        )
+        self._has_quotes = data.find(b'"', start := sample[header][1]) >= 0
+        if self._has_quotes or separator == " ":
+            data = with_plain_quotes(name, data, start, separator)
+        self._body = pa.py_buffer(data)[start:]
 
+    def _columns(self, positions: Sequence[int]) -> list[FileColumn]:
+        # Cells beyond the header must be empty, so those are read too.
+        beyond = range(len(self.headings), self._width)
+        table, rows = self._parsed([*dict.fromkeys(positions), *beyond])
+        for position in beyond:
+            if (filled := ~_are_empty(table[str(position)])).any():
+                raise self._ragged(rows[filled.argmax()], self._width)
+        blank = _are_blank(table, self._width)
+        if blank.any() and table.num_columns < self._width:
+            blank = _are_blank(self._parsed(range(self._width))[0], self._width)
+        if blank.any():
+            table, rows = table.filter(~blank), rows[~blank]
+        decimal_commas = self._separator in (";", _NO_SEPARATOR)
+        columns = [
+            FileColumn(self.name, self.headings[i], _trimmed(table[str(i)]), rows, decimal_commas)
+            for i in positions
+        ]
+        refuse_second_header(columns)
+        return columns
 
-def _padding(separator: str) -> str:
-    """Spaces between a closing quote and the end of its cell."""
-    return rf'(?<=") +(?=[{re.escape(separator)}\r\n]|$)'
+    def _parsed(self, positions: Sequence[int]) -> tuple[Any, Any]:
+        """Those columns, and each row's number."""
+        names, first = [str(i) for i in range(self._width)], self._header_row + 1
+        wanted, odd = [names[i] for i in positions], dict[int, str]()
 
+        def set_aside(row: Any) -> str:
+            odd[row.number - 1] = row.text
+            return "skip"
 
-def _without_padding(lines: Lines, padding: re.Pattern[str]) -> Iterator[str]:
-    return (padding.sub("", line) for line in lines())
-
-
-def _rows(name: str, lines: Lines, separator: str) -> Iterator[Row]:
-    # Strict parsing stops a stray quote from swallowing the rows after it.
-    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        yield from _unswallowed(name, reader) if separator == "\t" else reader
-    except csv.Error as error:
-        raise InputError(
-            f"{name}, at or before line {reader.line_num}: a quotation mark is not closed, or text "
-            f"follows it ({error}). Quote whole cells, and double any quotation mark inside one."
-        ) from None
-
-
-def _unswallowed(name: str, reader: Any) -> Iterator[Row]:
-    """Tab-separated files often leave quotes bare, and two of those would merge whole rows."""
-    line = 0
-    for row in reader:
-        if reader.line_num > line + 1 and any(
-            "\n" in cell and cell.count("\t") >= (len(row) - 1) * cell.count("\n") > 0
-            for cell in row
-        ):
-            raise InputError(
-                f"{name}, line {line + 1}: a quotation mark opens a cell that swallows the rows up "
-                f"to line {reader.line_num}; remove it, or quote the cell and double the mark."
+        def parse(handler: Any, **reading: Any) -> Any:
+            return csv.read_csv(
+                pa.BufferReader(self._body),
+                csv.ReadOptions(column_names=names, **reading),
+                csv.ParseOptions(
+                    delimiter=self._separator,
+                    newlines_in_values=self._has_quotes,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=handler,
+                ),
+                csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(wanted, pa.string()),
+                    include_columns=wanted,
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    quoted_strings_can_be_null=False,
+                ),
             )
-        line = reader.line_num
-        yield row
+
+        if not self._body.size:
+            return pa.table(dict.fromkeys(wanted, pa.array([], pa.string()))), pd.RangeIndex(0)
+        try:
+            table = parse(None)
+        except pa.ArrowInvalid:
+            # Only one thread can number the odd rows, and only one block holds any long row.
+            table = parse(
+                set_aside, use_threads=False, block_size=min(self._body.size + 1, _LARGEST_BLOCK)
+            )
+        if odd:
+            cells = [self._fitted(text, first + place) for place, text in odd.items()]
+            more = pa.table(
+                {str(i): [row[i] or None for row in cells] for i in positions}, table.schema
+            )
+            places = np.append(np.delete(np.arange(len(table) + len(odd)), list(odd)), list(odd))
+            table = pa.concat_tables([table, more]).take(np.argsort(places))
+        return table, pd.RangeIndex(first, first + len(table))
+
+    def _fitted(self, text: str, number: int) -> Row:
+        """A row of another width is sound if it is empty, or differs only in empty cells."""
+        row, n_named = next(_rows(text.encode(), self._separator))[0], len(self.headings)
+        if not is_blank(row) and (len(row) < n_named or not is_blank(row[n_named:])):
+            raise self._ragged(number, len(row))
+        return [*row, *[""] * self._width]
+
+    def _ragged(self, number: int, n_cells: int) -> InputError:
+        return InputError(
+            f"{self.name}, row {number}: ragged row of {counted(n_cells, 'cell')}, where the "
+            "header "
+            f"(row {self._header_row}) has {len(self.headings)}. Complete or remove the row, and "
+            "put quotes around any cell that holds the separator."
+        )
 
 
-def _choose_separator(sample: Sequence[str], expected: Collection[str]) -> str:
-    lines = [line.strip() for line in sample if line.strip()]
+def _trimmed(cells: Any) -> Any:
+    return pc.utf8_trim_whitespace(cells).fill_null("")
+
+
+def _are_empty(cells: Any) -> Any:
+    return np.asarray(pc.or_(pc.utf8_is_space(cells), pc.equal(cells, "")).fill_null(True))
+
+
+def _are_blank(table: Any, width: int) -> Any:
+    blank = _are_empty(table[0])
+    for cells in table.columns[1:] if blank.any() else ():
+        blank = blank & _are_empty(cells)
+    # In a file of one column, pandas writes a missing value as a pair of quotes.
+    return blank & np.asarray(pc.not_equal(table[0], "").fill_null(True)) if width == 1 else blank
+
+
+def _rows(data: bytes, separator: str) -> Iterator[tuple[Row, int]]:
+    """Each row, and where it ends. Arrow cannot read rows of any width, as titles have."""
+    mark = re.escape(separator).encode()
+    cell = re.compile(
+        rb" *(?:(%s) *(?=[%s\r\n]|$)|([^%s\r\n]*))(%s|\r\n?|\n|$)" % (QUOTED, mark, mark, mark)
+    )
+    row, start = [], 0
+    for match in cell.finditer(data):
+        text = match[1][1:-1].replace(b'""', b'"') if match[1] else match[2]
+        row.append(text.decode())
+        if match[3] != separator.encode() and match.end() > start:
+            yield row, match.end()
+            row, start = [], match.end()
+
+
+def _choose_separator(data: bytes, expected: Collection[str]) -> str:
+    first = islice(re.finditer(rb"[^\r\n]+", data), SAMPLE_ROWS)
+    lines = [text for line in first if (text := line[0].decode().strip())]
     if _is_one_column_of_decimals(lines):
         return _NO_SEPARATOR
 
     def merit(separator: str) -> tuple[int, float]:
-        reader = csv.reader(sample, delimiter=separator, skipinitialspace=True)
-        rows = [row for row in reader if not is_blank(row)]
+        rows = [row for row, _ in islice(_rows(data, separator), SAMPLE_ROWS) if not is_blank(row)]
         if not rows:
             return 0, 0.0
         width, count = max(Counter(map(len, rows)).most_common(), key=lambda item: item[::-1])

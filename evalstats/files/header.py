@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+import numpy as np
+
+from evalstats.files.column import FileColumn
 from evalstats.files.source import UNNAMED, spelling
 from evalstats.files.values import MISSING_NUMBERS
 from evalstats.support.errors import InputError
@@ -24,16 +27,48 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.strip()) is not None
 
 
-def headings_of(row: Row) -> list[str]:
-    cells = (cell.strip() for cell in row)
-    return [UNNAMED if _PANDAS_UNNAMED.fullmatch(cell) else cell for cell in cells]
+def read_header(
+    name: str, rows: Sequence[Row], expected: Collection[str], may_have_row_names: bool
+) -> tuple[int, list[str]]:
+    """Its place among the first rows, and its headings."""
+    header = _find_header(name, rows, expected)
+    if header is None:
+        raise InputError(f"{name} is empty; it needs a header and at least one row.")
+    cells = (cell.strip() for cell in rows[header])
+    headings = [UNNAMED if _PANDAS_UNNAMED.fullmatch(cell) else cell for cell in cells]
+    body = [row for row in rows[header + 1 :] if not is_blank(row)]
+    if may_have_row_names and _has_row_names(headings, body):
+        headings.insert(0, UNNAMED)
+    while not headings[-1] and all(is_blank(row[len(headings) - 1 :]) for row in body):
+        headings.pop()
+    return header, headings
+
+
+def _has_row_names(headings: Sequence[str], body: Sequence[Row]) -> bool:
+    """R's write.table gives the row names no heading at all."""
+    return (
+        bool(body)
+        and all(len(row) == len(headings) + 1 for row in body)
+        and any(row[-1].strip() for row in body)
+        # Under a heading for ids, a last cell of bare digits is rather a split decimal comma.
+        and not (headings[0].casefold().endswith("id") and all(row[-1].isdigit() for row in body))
+        and len({row[0] for row in body}) == len(body)
+    )
+
+
+def refuse_second_header(columns: Sequence[FileColumn]) -> None:
+    named = [column for column in columns if column.heading]
+    # Joined files may leave a byte order mark in the first column.
+    for row in np.flatnonzero(named[-1].equals(named[-1].heading)) if named[1:] else ():
+        if all(column[row].lstrip("\ufeff") == column.heading for column in named):
+            raise named[0].refusal(row, "repeats the header; remove that row.")
 
 
 def n_expected(row: Row, expected: Collection[str]) -> int:
     return len({spelling(cell) for cell in row} & {spelling(name) for name in expected} - {""})
 
 
-def find_header(name: str, rows: Sequence[Row], expected: Collection[str]) -> int | None:
+def _find_header(name: str, rows: Sequence[Row], expected: Collection[str]) -> int | None:
     """The first row with the most of the `expected` names, or else the one shaped like a header."""
     filled = {i: sum(bool(cell.strip()) for cell in row) for i, row in enumerate(rows)}
     filled = {i: count for i, count in filled.items() if count}

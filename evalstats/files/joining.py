@@ -2,15 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from evalstats.files.column import FileColumn
 from evalstats.files.labels import id_texts, likeness, typed
 from evalstats.files.source import spelling
-from evalstats.files.text_column import TEXT, TextColumn
 from evalstats.support.arrays import Ints
 from evalstats.support.errors import InputError
 from evalstats.support.words import counted, listing
@@ -27,6 +30,12 @@ _ITEM_ID = re.compile(
     r"|img|case|problem|prompt|custom|request|message|test)[ _.-]?(id|idx)",
     re.IGNORECASE,
 )
+# Ids may start afresh in each of these.
+_SCOPE = re.compile(
+    r"(task|dataset|benchmark|subject|subset|split|category|source|file|corpus|shard|site)"
+    r"([ _]?(name|id))?",
+    re.IGNORECASE,
+)
 _EXAMPLES = 3
 
 
@@ -36,12 +45,12 @@ class Part:
 
     name: str
     #: By their position in the file.
-    columns: dict[int, TextColumn]
+    columns: dict[int, FileColumn]
     #: The positions of the columns that hold a model's output, which may differ between files.
     outputs: set[int] = field(default_factory=set)
 
     @property
-    def first(self) -> TextColumn:
+    def first(self) -> FileColumn:
         return next(iter(self.columns.values()))
 
     def take(self, positions: Ints, name: str | None = None) -> "Part":
@@ -59,10 +68,11 @@ def item_ids(headings: Sequence[str]) -> list[int]:
     return found or [i for i, heading in enumerate(headings) if spelling(heading) == "task_id"]
 
 
-def refuse_repeats(part: Part, column: TextColumn) -> None:
-    ids = pd.Index(column.cells[column.cells != ""].astype(object), dtype=object)
-    if not ids.is_unique:
-        repeated = ids[ids.duplicated()].unique()
+def refuse_repeats(part: Part, column: FileColumn) -> None:
+    if pc.count_distinct(column.values).as_py() == len(column):
+        return
+    counts = pc.value_counts(column.cells.filter(~column.equals("")))
+    if len(repeated := counts.field("values").filter(pc.greater(counts.field("counts"), 1))):
         raise InputError(
             f"{part.name} has {counted(len(repeated), 'duplicate id')} in column "
             f"{column.heading!r} ({_examples(repeated)}), and an item logged twice is not two "
@@ -74,47 +84,80 @@ def refuse_repeats(part: Part, column: TextColumn) -> None:
         )
 
 
-def as_one_key(columns: Sequence[TextColumn]) -> TextColumn:
+def refuse_samples_as_items(
+    part: Part, key: Sequence[FileColumn], declared: Collection[str]
+) -> None:
+    """In a key such as id and epoch, the second tells apart the copies of one item."""
+    headings = [column.heading for column in key]
+    naming = [
+        column
+        for i, column in enumerate(key)
+        if i in item_ids(headings)
+        or _SCOPE.fullmatch(column.heading)
+        or spelling(column.heading) in declared
+    ]
+    if item_ids(headings) and len(naming) < len(key):
+        refuse_repeats(part, as_one_key(naming))
+
+
+def as_one_key(columns: Sequence[FileColumn]) -> FileColumn:
     for column in columns:
-        if (empty := column.cells == "").any():
+        if (empty := column.equals("")).any():
             raise column.refusal(empty.argmax(), "is a missing id; fill it in or remove the row.")
-    cells = id_texts(columns[0])
-    for column in columns[1:]:
-        cells = np.strings.add(np.strings.add(cells, " / "), id_texts(column))
-    return replace(columns[0], heading=" / ".join(each.heading for each in columns), cells=cells)
+    cells = pc.binary_join_element_wise(*map(id_texts, columns), " / ")
+    heading = " / ".join(each.heading for each in columns)
+    return replace(columns[0], heading=heading, values=cells, is_typed=False)
 
 
 def join_by_id(
-    parts: Sequence[Part], id_columns: Sequence[TextColumn], may_repeat: bool
+    parts: Sequence[Part], keys: Sequence[FileColumn], *, may_repeat: bool, may_lack: bool
 ) -> tuple[list[Part], pd.Index]:
     """Every part in the order of the first, and their ids."""
-    ids = [_ids(*each, may_repeat) for each in zip(parts, id_columns, strict=True)]
-    index = ids[0]
-    if not all(each.is_unique for each in ids):
-        # The copies of an id pair up in the order in which they come.
-        ids = [
-            each + each.to_series().groupby(level=0).cumcount().map(" #{}".format).to_numpy()
-            for each in ids
-        ]
-    joined = [parts[0]]
-    for part, its_ids in zip(parts[1:], ids[1:], strict=True):
-        positions = its_ids.get_indexer(ids[0])
-        missing = ids[0][positions < 0]
-        if len(missing) or len(its_ids) > len(ids[0]):
-            extra = its_ids[~its_ids.isin(ids[0])]
+    for part, key in () if may_repeat else zip(parts, keys, strict=True):
+        refuse_repeats(part, key)
+    ids = [key.cells for key in keys]
+    if repeat := may_repeat and any(pc.count_distinct(each).as_py() < len(each) for each in ids):
+        ids = [_with_copy_numbers(key) for key in keys]
+    wanted, shown = ids[0], keys[0].cells
+    for own, key in zip(ids, keys, strict=True) if may_lack else ():
+        new = pc.invert(pc.is_in(own, wanted))
+        wanted = pa.chunked_array([*wanted.chunks, *own.filter(new).chunks])
+        shown = pa.chunked_array([*shown.chunks, *key.cells.filter(new).chunks])
+    joined = []
+    for part, own in zip(parts, ids, strict=True):
+        if own.equals(wanted):
+            joined.append(part)
+            continue
+        positions = np.asarray(pc.index_in(wanted, own).fill_null(-1))
+        if not may_lack and (len(own) > len(wanted) or (positions < 0).any()):
+            lacking = {
+                "missing": wanted.filter(positions < 0),
+                "extra": own.filter(pc.invert(pc.is_in(own, wanted))),
+            }
             problems = [
                 f"{counted(len(some), f'{kind} id')} ({_examples(some)})"
-                for kind, some in (("missing", missing), ("extra", extra))
+                for kind, some in lacking.items()
                 if len(some)
             ]
             raise InputError(
                 f"Against {parts[0].name}, {part.name} has {' and '.join(problems)}. Every model "
-                "needs the same ids; add or remove those rows."
+                "needs the same ids; add those rows, or keep the shared ones with --drop-missing."
             )
         joined.append(part.take(positions))
-    if not index.is_unique:
+    if repeat:
         _refuse_mispaired_copies(joined)
-    return joined, index
+    return joined, pd.Index(shown.to_pandas(), name=keys[0].heading)
+
+
+def _with_copy_numbers(key: FileColumn) -> Any:
+    """The copies of an id pair up in the order in which they come."""
+    codes = pd.Series(key.coded[0])
+    numbers = pa.array(codes.groupby(codes).cumcount()).cast(pa.string())
+    return pc.binary_join_element_wise(key.cells, numbers, " #")
+
+
+def _counted(column: FileColumn) -> Counter[str]:
+    return Counter(column.cells.to_pylist())
 
 
 def _refuse_mispaired_copies(parts: Sequence[Part]) -> None:
@@ -124,7 +167,7 @@ def _refuse_mispaired_copies(parts: Sequence[Part]) -> None:
         for column in part.columns.values():
             first = own.get(spelling(column.heading), column)
             row = first_difference(first, column)
-            if row is not None and Counter(first.cells.tolist()) == Counter(column.cells.tolist()):
+            if row is not None and _counted(first) == _counted(column):
                 raise InputError(
                     f"The copies of an id differ in {column.heading!r}, and come in another "
                     f"order in {part.name}; add --id {column.heading} to join by both columns."
@@ -139,7 +182,7 @@ def check_positions(parts: Sequence[Part]) -> None:
                 f"{parts[0].name} has {counted(len(parts[0].first), 'row')} but {part.name} has "
                 f"{len(part.first):,}, so they cannot be paired by position; join them with --id."
             )
-    seen: dict[str, tuple[Part, TextColumn]] = {}
+    seen: dict[str, tuple[Part, FileColumn]] = {}
     for part in parts:
         for position, column in part.columns.items():
             # Ids are compared whatever their headings, as pandas' index is with a column of ids.
@@ -156,15 +199,15 @@ def check_positions(parts: Sequence[Part]) -> None:
 
 
 def _out_of_step(
-    row: int, part: Part, column: TextColumn, earlier_part: Part, earlier: TextColumn
+    row: int, part: Part, column: FileColumn, earlier_part: Part, earlier: FileColumn
 ) -> InputError:
     heading = repr(column.heading) if column.heading else "unnamed index"
     remedy = "join them with --id " + (column.heading or "''")
     if spelling(column.heading) != spelling(earlier.heading):
         remedy = "give the two columns one heading, and join them with --id"
     return InputError(
-        f"The {heading} column is {column.cells[row]!r} in row {column.rows[row]} of {part.name}, "
-        f"against {earlier.cells[row]!r} in {earlier_part.name}, so they cannot be paired by "
+        f"The {heading} column is {column[row]!r} in row {column.rows[row]} of {part.name}, "
+        f"against {earlier[row]!r} in {earlier_part.name}, so they cannot be paired by "
         f"position; {remedy}."
     )
 
@@ -181,48 +224,57 @@ def check_empty_rows(parts: Sequence[Part]) -> None:
             )
 
 
-def first_difference(first: TextColumn, second: TextColumn) -> int | None:
+def first_difference(first: FileColumn, second: FileColumn) -> int | None:
     """The first row where two columns differ in more than spelling."""
-    for row in np.flatnonzero(first.cells != second.cells):
-        one, other = first.cells[row], second.cells[row]
-        if typed(one) != typed(other) and likeness(one) != likeness(other):
+    for row in np.flatnonzero(~first.equals(second.cells)):
+        one, other = first[row], second[row]
+        if (
+            first.rows[row]
+            and second.rows[row]
+            and typed(one) != typed(other)
+            and likeness(one) != likeness(other)
+        ):
             return int(row)
     return None
 
 
-def _first_conflict(first: TextColumn, second: TextColumn) -> int | None:
+def filled_from(first: FileColumn, copy: FileColumn) -> FileColumn:
+    """With the copy's cells for the items that its own file lacks."""
+    if isinstance(first.rows, pd.RangeIndex) or not (absent := first.rows == 0).any():
+        return first
+    cells, rows = (
+        pc.if_else(absent, copy.cells, first.cells),
+        np.where(absent, copy.rows, first.rows),
+    )
+    return replace(first, values=cells, rows=rows, is_typed=False)
+
+
+def _first_conflict(first: FileColumn, second: FileColumn) -> int | None:
     alike = spelling(first.heading) == spelling(second.heading)
     both_indexes = alike and not first.heading and not (_counts_rows(first) or _counts_rows(second))
     if both_indexes or (alike and is_id_name(first.heading)):
-        differ = id_texts(first) != id_texts(second)
+        differ = np.asarray(pc.not_equal(id_texts(first), id_texts(second)))
         return int(differ.argmax()) if differ.any() else None
     row = first_difference(first, second)
     if row is None or len(first.coded[1]) < max(3, min(10, len(first) // 2)):
         return None
     # Whatever its name, a column of the same varied values in another order shows a shuffle.
-    ones, others = Counter(first.cells.tolist()), Counter(second.cells.tolist())
+    ones, others = _counted(first), _counted(second)
     if ones == others:
         return row
     # Distinct values that mostly recur, but in other rows, show a shift.
     if not (alike and first.heading) or not len(ones) == len(others) == len(first):
         return None
-    n_shared, n_in_place = len(ones.keys() & others.keys()), np.sum(first.cells == second.cells)
+    n_shared, n_in_place = len(ones.keys() & others.keys()), first.equals(second.cells).sum()
     return row if 2 * n_shared > len(first) and 10 * (n_shared - n_in_place) > n_shared else None
 
 
-def _counts_rows(column: TextColumn) -> bool:
+def _counts_rows(column: FileColumn) -> bool:
     """R numbers rows from 1, and pandas from 0."""
-    counters = (np.arange(start, start + len(column)).astype(TEXT) for start in (0, 1))
-    return any(np.array_equal(column.cells, each) for each in counters)
+    counters = (pa.array(np.arange(start, start + len(column))) for start in (0, 1))
+    return any(column.equals(each.cast(pa.string())).all() for each in counters)
 
 
-def _ids(part: Part, column: TextColumn, may_repeat: bool) -> pd.Index:
-    ids = pd.Index(id_texts(column).astype(object), dtype=object, name=column.heading)
-    if not (may_repeat or ids.is_unique):
-        refuse_repeats(part, column)
-    return ids
-
-
-def _examples(ids: pd.Index) -> str:
-    shown = listing(ids[:_EXAMPLES])
+def _examples(ids: Any) -> str:
+    shown = listing(ids[:_EXAMPLES].to_pylist())
     return shown if len(ids) <= _EXAMPLES else f"such as {shown}"

@@ -1,14 +1,16 @@
-"""Text columns as class labels and as ids."""
+"""A file's columns as class labels and as ids."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
+import pyarrow.compute as pc
 
-from evalstats.files.text_column import TextColumn
+from evalstats.files.column import FileColumn, as_cells
 from evalstats.files.values import MISSING_MARKS, MISSING_NUMBERS
 from evalstats.support.arrays import Ints
 from evalstats.support.errors import InputError
@@ -19,6 +21,7 @@ NA_CHOICES = ("label", "missing")
 # No leading zeros: 007 is a name, not seven.
 _NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)([.,]\d*)?|\.\d+)([eE][+-]\d{1,3})?")
 _WHOLE = re.compile(r"([+-]?\d{1,300})([.,]0*)?")
+_BY_R = r"^(\d+|\d(\.\d+)?e\+[01]\d)$"
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -49,7 +52,7 @@ def likeness(text: str) -> Any:
 
 
 def as_classes(
-    columns: Sequence[TextColumn], na: str | None, *, merge: bool
+    columns: Sequence[FileColumn], na: str | None, *, merge: bool
 ) -> tuple[list[Labels], list[str]]:
     """The truth and the predictions, typed together. With `merge`, columns that each spell a
     class their own way are brought to the first one's spelling; the notes say where."""
@@ -69,7 +72,7 @@ def as_classes(
     return [_labels(column, meanings) for column in columns], notes
 
 
-def as_names(column: TextColumn, na: str | None) -> Labels:
+def as_names(column: FileColumn, na: str | None) -> Labels:
     """Ids of clusters or models, where each spelling is a different one."""
     meanings = _meanings([column], na)
     if any(isinstance(value, float) for value in meanings.values()):
@@ -78,14 +81,18 @@ def as_names(column: TextColumn, na: str | None) -> Labels:
     return _labels(column, meanings)
 
 
-def id_texts(column: TextColumn) -> Any:
+def id_texts(column: FileColumn) -> Any:
     """As text, so that 007 is not 7; but a column that is all like 7.0 was once whole numbers."""
-    if np.strings.endswith(column.cells, ".0").all():
-        return np.strings.rstrip(np.strings.rstrip(column.cells, "0"), ".")
+    if pc.all(pc.ends_with(column.cells, ".0")).as_py():
+        return pc.utf8_slice_codeunits(column.cells, 0, -2)
+    # R writes the id 100000 as 1e+05.
+    if pc.any(pc.match_substring(column.cells, "e+")).as_py() and column.holds(_BY_R).all():
+        codes, texts = column.coded
+        return as_cells([f"{Decimal(t):f}" if "e" in t else t for t in texts]).take(codes)
     return column.cells
 
 
-def _meanings(columns: Sequence[TextColumn], na: str | None) -> dict[str, Any]:
+def _meanings(columns: Sequence[FileColumn], na: str | None) -> dict[str, Any]:
     """The value of each distinct text; None for a missing one."""
     texts = dict.fromkeys(text for column in columns for text in column.coded[1])
     present = {text: typed(text) for text in texts if text.casefold() not in MISSING_NUMBERS}
@@ -115,7 +122,7 @@ def _meanings(columns: Sequence[TextColumn], na: str | None) -> dict[str, Any]:
     return {text: None if text in missing else text for text in texts}
 
 
-def _merges(columns: Sequence[TextColumn], meanings: dict[str, Any]) -> dict[str, str]:
+def _merges(columns: Sequence[FileColumn], meanings: dict[str, Any]) -> dict[str, str]:
     """A column that holds both spellings may mean two classes by them, so those never merge."""
     first: dict[Any, str] = {}
     distinct = set()
@@ -136,7 +143,7 @@ def _merges(columns: Sequence[TextColumn], meanings: dict[str, Any]) -> dict[str
     }
 
 
-def _labels(column: TextColumn, meanings: dict[str, Any]) -> Labels:
+def _labels(column: FileColumn, meanings: dict[str, Any]) -> Labels:
     codes, texts = column.coded
     known: dict[Any, int] = {}
     lookup = [

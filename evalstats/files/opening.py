@@ -1,25 +1,36 @@
 """From a path, or standard input, to the `Source` for its format."""
 
 import gzip
+import re
 import sys
 import zlib
-from collections.abc import Collection, Iterator
-from io import BytesIO, TextIOWrapper
-from itertools import chain
+from collections.abc import Collection
+from io import BytesIO
 from os import PathLike, fspath
 from pathlib import Path
 
-from evalstats.files.delimited import open_delimited
-from evalstats.files.records import JsonLines, Parquet
-from evalstats.files.source import Source
-from evalstats.files.workbook import open_workbook
+from evalstats.files.delimited import Delimited
+from evalstats.files.parquet import Parquet
+from evalstats.files.records import Json
+from evalstats.files.source import Source, check_expansion, most_expanded
+from evalstats.files.workbook import Workbook
 from evalstats.support.errors import InputError
 
 STANDARD_INPUT = "-"
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1\x15"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(rb"\s*(\[\s*)?\{")
 # Tried in this order, after any byte order mark.
 _ENCODINGS = ["utf-8", "windows-1252"]
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MOST_THAT_GZIP_SAVES = 1032
+_OTHER_FORMATS = {
+    b"ARROW1": "an Arrow file; convert it with pandas.read_feather(...).to_parquet(...)",
+    b"\x93NUMPY": "a NumPy array; save it as CSV with a header, or pass it in Python",
+    (b"\x80\x04\x95", b"\x80\x05\x95"): "a pickle; save its table as CSV or Parquet",
+    (b"X\n\x00", b"RDX"): "R data; save its table with write.csv",
+    b"SQLite format": "a SQLite database; export a query as CSV",
+    (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY"): "compressed, and not by gzip; unpack it",
+}
 
 
 def open_source(
@@ -27,36 +38,44 @@ def open_source(
 ) -> Source:
     """The format is told from the content. `expected` names help to find the header."""
     name = "standard input" if path == STANDARD_INPUT else fspath(path)
+    if Path(path).is_dir():
+        return Parquet(name, Path(path))
     try:
         data = sys.stdin.buffer.read() if path == STANDARD_INPUT else Path(path).read_bytes()
-        data = gzip.decompress(data) if data.startswith(_GZIP) else data
+        data = _unzipped(name, data) if data.startswith(_GZIP) else data
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(
             f"Cannot read {name}: {getattr(error, 'strerror', None) or error}."
         ) from None
     if data.startswith(_PARQUET):
-        return Parquet(name, BytesIO(data))
+        return Parquet(name, data)
     if data.startswith(_WORKBOOKS):
-        return open_workbook(name, data, expected, sheet)
-    encoding = _encoding(name, data)
-
-    def lines() -> Iterator[str]:
-        text = TextIOWrapper(BytesIO(data), encoding, newline="")
-        return chain([text.readline().removeprefix("\ufeff")], text)
-
-    first = next((line.strip() for line in lines() if line.strip()), "")
-    if "\x00" in first:
-        raise InputError(f"{name} holds binary data, not a table; save it as CSV in UTF-8.")
-    if first.startswith(("{", "[{")) or first == "[":
-        return JsonLines(name, lines, expected)
-    return open_delimited(name, lines, expected)
+        return Workbook(name, data, expected, sheet)
+    for start, kind in _OTHER_FORMATS.items():
+        if data.startswith(start):  # type: ignore[arg-type]
+            raise InputError(f"{name} is {kind}.")
+    data = _as_utf8(name, data)
+    return (
+        Json(name, data, expected, sheet) if _JSON.match(data) else Delimited(name, data, expected)
+    )
 
 
-def _encoding(name: str, data: bytes) -> str:
+def _unzipped(name: str, data: bytes) -> bytes:
+    """The size that it states may have wrapped around, so it is also measured, keeping nothing."""
+    most = most_expanded(len(data))
+    if len(data) * _MOST_THAT_GZIP_SAVES > most:
+        check_expansion(name, len(data), int.from_bytes(data[-4:], "little"))
+        check_expansion(name, len(data), gzip.GzipFile(fileobj=BytesIO(data)).seek(most + 1))
+    return gzip.decompress(data)
+
+
+def _as_utf8(name: str, data: bytes) -> bytes:
     from bs4 import UnicodeDammit
 
     text = UnicodeDammit(data or b" ", user_encodings=_ENCODINGS)
-    encoding = str(text.original_encoding)
+    encoding, content = str(text.original_encoding), text.unicode_markup or ""
     if text.contains_replacement_characters or not encoding.startswith((*_ENCODINGS, "utf-16")):
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8.")
-    return encoding
+    if "\x00" in content[:1000]:
+        raise InputError(f"{name} holds binary data, not a table; save it as CSV in UTF-8.")
+    return data.removeprefix(b"\xef\xbb\xbf") if encoding == "utf-8" else content.encode()

@@ -1,137 +1,135 @@
-"""JSON Lines and Parquet, whose columns come named."""
+"""JSON Lines, a JSON array of objects, or a JSON object that holds such an array, as logs do.
+
+Arrow's reader takes no arrays, and no field whose type varies, so Python's own parses these.
+"""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from io import BytesIO
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from evalstats.files.header import SAMPLE_ROWS
-from evalstats.files.source import UNNAMED, Source, spelling
-from evalstats.files.text_column import TextColumn, as_cells, joined
-from evalstats.support.errors import InputError
+from evalstats.files.column import FileColumn, as_cells
+from evalstats.files.header import SAMPLE_ROWS, n_expected
+from evalstats.files.source import Source
+from evalstats.support.errors import InputError, check_choice
+from evalstats.support.limits import MAX_NESTING
 from evalstats.support.progress import track
+from evalstats.support.words import listing
 
-_BLOCK_ROWS = 2**14
 # Numbers keep their digits, as they would in a CSV file.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
-class JsonLines(Source):
+class Json(Source):
     """A nested field goes by its dotted path, such as `doc.id`."""
 
     def __init__(
-        self, name: str, lines: Callable[[], Iterator[str]], expected: Collection[str]
+        self, name: str, data: bytes, expected: Collection[str], array: str | None
     ) -> None:
-        self.name, self._lines = name, lines
+        self.name, self._data = name, data
+        self._array: list[Any] | None = None
+        first, *more = islice(filter(bytes.strip, BytesIO(data)), 2)
+        if not (more and isinstance(self._decoded(first), dict)):
+            self._array = self._array_in(self._decoded(data, whole=True), expected, array)
         keys = self._keys(SAMPLE_ROWS)
-        if not expected or not set(map(spelling, expected)) <= set(map(spelling, keys)):
+        if not expected or n_expected(keys, expected) < len(set(expected)):
             keys = self._keys(None)
         if not keys:
-            raise InputError(f"{name} is empty; it needs one JSON object on each line.")
-        first, *others = (record for _, record in islice(self._records(), 2))
-        if not others and any(isinstance(value, list) for value in first.values()):
-            raise InputError(f"{name} holds one object of lists; write one object for each row.")
+            raise InputError(f"{name} is empty; it needs a JSON object for each row.")
         super().__init__(name, keys)
 
+    def _decoded(self, text: bytes, *, whole: bool = False) -> Any:
+        try:
+            return _DECODER.decode(text.decode())
+        except RecursionError:
+            raise self._too_deep() from None
+        except json.JSONDecodeError as error:
+            if whole:
+                raise InputError(
+                    f"{self.name}, row {error.lineno}: not JSON ({error.msg})."
+                ) from None
+            return None
+
+    def _too_deep(self) -> InputError:
+        return InputError(f"{self.name} nests its fields deeper than the limit of {MAX_NESTING}.")
+
+    def _array_in(self, whole: Any, expected: Collection[str], wanted: str | None) -> list[Any]:
+        """Of several arrays of objects, the one with the most expected fields, or the longest."""
+        if isinstance(whole, list):
+            return whole
+        fields = self._flat(whole)
+        lists = {key: value for key, value in fields.items() if isinstance(value, list) and value}
+        arrays = {key: value for key, value in lists.items() if isinstance(value[0], dict)}
+        if wanted is not None:
+            check_choice(wanted, arrays, f"array of {self.name}:")
+            return arrays[wanted]
+        if expected and n_expected(list(fields.keys() - lists), expected) == len(set(expected)):
+            return [whole]
+        if not arrays and lists:
+            raise InputError(f"{self.name} holds one object of lists; write one for each row.")
+        merits = {
+            key: (
+                max(
+                    n_expected(list(self._flat(r)), expected)
+                    for r in rows[:SAMPLE_ROWS]
+                    if isinstance(r, dict)
+                ),
+                len(rows),
+            )
+            for key, rows in arrays.items()
+        }
+        best = [key for key, merit in merits.items() if merit == max(merits.values())]
+        if best[1:]:
+            raise InputError(
+                f"{self.name} has the arrays {listing(best)}; choose with sheet= (--sheet)."
+            )
+        return arrays[best[0]] if best else [whole]
+
     def _keys(self, n_records: int | None) -> list[str]:
-        return list(
-            {key: None for _, record in islice(self._records(), n_records) for key in record}
-        )
+        records = islice(self._records(), n_records)
+        return list({key: None for _, record in records for key in record})
 
     def _records(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        for number, line in enumerate(self._lines(), 1):
-            if not line.strip():
-                continue
-            try:
-                record = _DECODER.decode(line)
-            except (ValueError, RecursionError):
-                record = None
+        lines = (
+            (n, self._decoded(line))
+            for n, line in enumerate(BytesIO(self._data), 1)
+            if line.strip()
+        )
+        for number, record in lines if self._array is None else enumerate(self._array, 1):
             if not isinstance(record, dict):
                 raise InputError(
-                    f"{self.name}, row {number}: not a JSON object; JSON Lines has one whole "
-                    "object on each line."
+                    f"{self.name}, row {number}: not a JSON object, as each row must be."
                 )
-            yield number, _flat(record)
+            yield number, self._flat(record)
 
-    def _columns(self, positions: Sequence[int]) -> list[TextColumn]:
-        keys, records = [self.headings[i] for i in positions], self._records()
-        wanted = ((n, [_as_text(record.get(key)) for key in keys]) for n, record in records)
-        numbers, blocks = [], []
-        batches: Iterator[list[Any]] = iter(lambda: list(islice(wanted, _BLOCK_ROWS)), [])
-        for batch in track(batches, f"Reading {self.name}"):
-            numbers.append(np.array([number for number, _ in batch]))
-            blocks.append(as_cells([cells for _, cells in batch]))
-        rows = np.concatenate(numbers)
-        return [
-            TextColumn(self.name, key, joined(block[:, i] for block in blocks), rows)
-            for i, key in enumerate(keys)
-        ]
+    def _flat(self, record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, Any]:
+        if depth > MAX_NESTING:
+            raise self._too_deep()
+        flat: dict[str, Any] = {}
+        for key, value in record.items():
+            if isinstance(value, dict):
+                flat |= self._flat(value, f"{prefix}{key}.", depth + 1)
+            else:
+                flat[prefix + key] = value
+        return flat
 
-
-def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in record.items():
-        if isinstance(value, dict):
-            flat |= _flat(value, f"{prefix}{key}.")
-        else:
-            flat[prefix + key] = value
-    return flat
+    def _columns(self, positions: Sequence[int]) -> list[FileColumn]:
+        texts, numbers = {self.headings[i]: list[str]() for i in positions}, []
+        for number, record in track(self._records(), f"Reading {self.name}"):
+            numbers.append(number)
+            for key, column in texts.items():
+                column.append(_as_text(record.get(key)))
+        rows, keys = np.array(numbers), (self.headings[i] for i in positions)
+        return [FileColumn(self.name, key, as_cells(texts[key]), rows) for key in keys]
 
 
 def _as_text(value: Any) -> str:
+    """A list of one, such as a harness's single response, stands for its item."""
+    while isinstance(value, list) and len(value) == 1:
+        (value,) = value
     if isinstance(value, str):
         return value if value.isascii() else value.encode(errors="backslashreplace").decode()
     return "" if value is None else json.dumps(value)
-
-
-class Parquet(Source):
-    def __init__(self, name: str, file: Any) -> None:
-        try:
-            import pyarrow as pa
-            from pyarrow import parquet
-        except ImportError:
-            raise InputError(
-                f"{name} is a Parquet file, which needs the 'parquet' extra; add it with "
-                "'python -m pip install pyarrow'."
-            ) from None
-        try:
-            self._file = parquet.ParquetFile(file)
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"{name} cannot be read as Parquet: {error}") from None
-        self._fields = self._file.schema_arrow.names
-        # pandas stores consecutive ids as a description, not as a column.
-        indexes = (self._file.schema_arrow.pandas_metadata or {}).get("index_columns", ())
-        self._ranges = {
-            each["name"]: np.arange(each["start"], each["stop"], each["step"])
-            for each in indexes
-            if isinstance(each, dict) and each["name"] and each["name"] not in self._fields
-        }
-        self._fields = [*self._ranges, *self._fields]
-        names = (UNNAMED if each.startswith("__index_level_") else each for each in self._fields)
-        super().__init__(name, list(names))
-
-    def _columns(self, positions: Sequence[int]) -> list[TextColumn]:
-        rows = np.arange(1, self._file.metadata.num_rows + 1)
-        return [
-            TextColumn(self.name, self.headings[i], joined(self._blocks(self._fields[i])), rows)
-            for i in positions
-        ]
-
-    def _blocks(self, field: str) -> Iterator[Any]:
-        import pyarrow as pa
-
-        if field in self._ranges:
-            yield as_cells(self._ranges[field])
-            return
-        try:
-            for batch in self._file.iter_batches(columns=[field]):
-                values = batch.column(0)
-                if pa.types.is_nested(values.type):
-                    yield as_cells(["" if v is None else str(v) for v in values.to_pylist()])
-                else:
-                    texts = values.cast(pa.string()).fill_null("")
-                    yield as_cells(texts.to_numpy(zero_copy_only=False))
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"Column {field!r} of {self.name} cannot be read: {error}") from None

@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from evalstats.files.text_column import TextColumn
+from evalstats.files.column import FileColumn
 from evalstats.support.errors import InputError, suggest
+from evalstats.support.limits import MAX_COMPRESSION, MAX_EXPANDED_BYTES
 
 UNNAMED = ""
 
@@ -19,9 +20,9 @@ class Source(ABC):
         self.name, self.headings = name, list(headings)
 
     @abstractmethod
-    def _columns(self, positions: Sequence[int]) -> list[TextColumn]: ...
+    def _columns(self, positions: Sequence[int]) -> list[FileColumn]: ...
 
-    def read(self, positions: Sequence[int]) -> list[TextColumn]:
+    def read(self, positions: Sequence[int]) -> list[FileColumn]:
         columns = self._columns(positions)
         if columns and not len(columns[0]):
             raise InputError(f"{self.name} has a header but no rows.")
@@ -33,10 +34,11 @@ class Source(ABC):
         found = exact or [
             i for i, heading in enumerate(self.headings) if spelling(heading) == spelling(wanted)
         ]
-        if len(found) > 1:
+        twins = self._columns(found) if len(found) > 1 else []
+        if not all(each.cells.equals(twins[0].cells) for each in twins):
             raise InputError(
                 f"{self.name} has a duplicate column: columns {found[0] + 1} and {found[1] + 1} "
-                f"are both called {wanted!r}. Rename one."
+                f"are both called {wanted!r}, and differ. Rename one."
             )
         return found[0] if found else None
 
@@ -46,3 +48,15 @@ class Source(ABC):
             known = filter(None, self.headings)
             raise InputError(f"{self.name} has no column {wanted!r}; {suggest(wanted, known)}")
         return position
+
+
+def most_expanded(stored: int) -> int:
+    return max(MAX_EXPANDED_BYTES, MAX_COMPRESSION * stored)
+
+
+def check_expansion(name: str, stored: int, expanded: int) -> None:
+    if expanded > most_expanded(stored):
+        raise InputError(
+            f"{name} would expand to over {MAX_EXPANDED_BYTES:,} bytes and {MAX_COMPRESSION} times "
+            "its size, which is the limit; unpack it yourself, or aggregate it and use --count."
+        )

@@ -1,17 +1,20 @@
 """`read_table`: a whole file as a typed data frame."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from evalstats.files.column import FileColumn
 from evalstats.files.header import is_number
 from evalstats.files.labels import NA_CHOICES, as_names
 from evalstats.files.opening import open_source
 from evalstats.files.source import Source, spelling
-from evalstats.files.text_column import TextColumn
 from evalstats.files.values import MISSING_NUMBERS, as_numbers
 from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError, check_choice
@@ -28,20 +31,21 @@ def read_table(
     na: Literal["label", "missing"] | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, JSON Lines (each also gzipped), a workbook or Parquet.
+    """Read CSV, TSV, JSON or JSON Lines (each also gzipped), a workbook or Parquet.
 
     Parameters
     ----------
     path : str or path
-        The file, or "-" for standard input. Its format is told from its content.
+        The file, a folder of Parquet parts, or "-" for standard input.
     columns : list of str, optional
         Read only these, named in any letter case.
     text : list of str, optional
-        Columns to keep as text. Others become numbers or booleans if all of their cells are.
+        Columns to keep as text. Others keep Parquet's types, or become numbers or booleans if all
+        of their cells are.
     na : {"label", "missing"}, optional
         What "NA" and "NaN" mean among text. Without it they are refused.
     sheet : str, optional
-        The worksheet of a workbook.
+        The worksheet of a workbook, or the array in a JSON object.
 
     Returns
     -------
@@ -69,14 +73,14 @@ def read_table(
     return typed_frame(read, as_text, na).set_axis(list(dict.fromkeys(columns)), axis=1)
 
 
-def read_all(source: Source) -> list[TextColumn]:
+def read_all(source: Source) -> list[FileColumn]:
     for heading in filter(None, source.headings):
         source.find(heading)
     return source.read(range(len(source.headings)))
 
 
 def typed_frame(
-    columns: Sequence[TextColumn], text: Collection[str], na: str | None
+    columns: Sequence[FileColumn], text: Collection[str], na: str | None
 ) -> pd.DataFrame:
     """An unnamed first column is an index: kept if it holds names, and otherwise dropped."""
     values, index = {}, None
@@ -86,47 +90,63 @@ def typed_frame(
                 _texts(column, na) if column.heading in text else _typed(column, na)
             )
         elif not values:
-            if not mostly_numbers(column) and (column.cells != "").any():
-                index = pd.Index(column.cells.tolist())
-        elif (column.cells != "").any():
+            if not mostly_numbers(column) and not column.equals("").all():
+                index = pd.Index(column.cells.to_pylist())
+        elif not column.equals("").all():
             values[f"Unnamed: {i}"] = _typed(column, na)
     return pd.DataFrame(values, index, copy=False)
 
 
-def mostly_numbers(column: TextColumn) -> bool:
-    sample = [each for each in column.cells[:_SAMPLE] if each.casefold() not in MISSING_NUMBERS]
+def mostly_numbers(column: FileColumn) -> bool:
+    first = replace(column, values=column.values[:_SAMPLE]).cells.to_pylist()
+    sample = [each for each in first if each.casefold() not in MISSING_NUMBERS]
     return 2 * sum(map(is_number, sample)) >= len(sample)
 
 
-def _typed(column: TextColumn, na: str | None) -> Any:
-    if not mostly_numbers(column) or _has_leading_zeros(column):
+def _typed(column: FileColumn, na: str | None) -> Any:
+    kind = column.values.type
+    if column.is_typed and "string" not in str(kind) and not isinstance(kind, pa.BaseExtensionType):
+        if pa.types.is_boolean(kind) and column.values.null_count:
+            return pd.array(column.values.to_pylist(), "boolean")
+        return as_numbers(column) if pa.types.is_decimal(kind) else column.values.to_pandas().array
+    if column.is_typed or not mostly_numbers(column):
         return _texts(column, na)
     try:
-        numbers = as_numbers(column)
+        numbers = np.require(as_numbers(column), requirements="W")
     except InputError:
         texts = [text for text in column.coded[1] if text.casefold() not in MISSING_NUMBERS]
         if all(is_number(text) and text.count(".") < 2 for text in texts):
             raise
         return _texts(column, na or "missing")
+    if (numbers > np.floor(numbers)).any():
+        return numbers
     missing = np.isnan(numbers)
     if missing.all():
         return _texts(column, na or "missing")
-    present = np.abs(numbers[~missing])
-    if spelling(column.cells[missing.argmin()]) in ("true", "false") and present.max() <= 1:
+    if _has_leading_zeros(column):
+        return _texts(column, na)
+    sizes = np.where(missing, 0, np.abs(numbers))
+    if spelling(column[missing.argmin()]) in ("true", "false") and sizes.max() <= 1:
         return pd.array(numbers, "boolean") if missing.any() else numbers.astype(bool)
-    if present.max() >= 2**53:
+    if sizes.max() >= 2**53:
         # Ids this long would merge as floating-point numbers.
-        is_id = column.cells[~missing][present.argmax()].isdigit()
-        return _texts(column, "missing") if is_id else numbers
-    return numbers.astype(np.int64) if (numbers == np.floor(numbers)).all() else numbers
+        return _texts(column, "missing") if column[sizes.argmax()].isdigit() else numbers
+    return numbers if missing.any() else numbers.astype(np.int64)
 
 
-def _has_leading_zeros(column: TextColumn) -> bool:
-    cells = column.cells[np.strings.startswith(column.cells, "0")]
-    return bool((np.strings.isdigit(cells) & (np.strings.str_len(cells) > 1)).any())
+def _has_leading_zeros(column: FileColumn) -> bool:
+    cells = column.cells
+    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+    return bool(pc.any(pc.and_(padded, pc.ascii_is_decimal(cells))).as_py())
 
 
-def _texts(column: TextColumn, na: str | None) -> Any:
-    codes, texts = column.coded
-    present = as_names(column, na).codes >= 0
-    return np.where(present, np.array(texts, object)[codes], np.array(None))
+def _texts(column: FileColumn, na: str | None) -> Any:
+    """Only the few cells that could be missing are looked at one by one."""
+    cells = column.cells
+    short = pc.less_equal(pc.binary_length(cells), max(map(len, MISSING_NUMBERS)))
+    doubtful = [
+        t for t in pc.unique(cells.filter(short)).to_pylist() if t.casefold() in MISSING_NUMBERS
+    ]
+    if doubtful:
+        cells = pc.if_else(as_names(column, na).codes >= 0, cells, None)
+    return cells.to_pandas().array

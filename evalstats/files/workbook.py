@@ -1,17 +1,63 @@
 """Excel and OpenDocument workbooks."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from io import BytesIO
-from itertools import islice
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
-from evalstats.files.grid import Grid
-from evalstats.files.header import SAMPLE_ROWS, Row, is_blank, n_expected
+import numpy as np
+
+from evalstats.files.column import FileColumn, as_cells
+from evalstats.files.header import (
+    SAMPLE_ROWS,
+    Row,
+    is_blank,
+    n_expected,
+    read_header,
+    refuse_second_header,
+)
+from evalstats.files.source import Source, check_expansion
 from evalstats.support.errors import InputError, check_choice
 from evalstats.support.words import listing
 
 
-def open_workbook(name: str, data: bytes, expected: Collection[str], sheet: str | None) -> Grid:
+class Workbook(Source):
+    def __init__(
+        self, name: str, data: bytes, expected: Collection[str], sheet: str | None
+    ) -> None:
+        _check_archive(name, data)
+        rows = _table(name, data, expected, sheet)
+        header, headings = read_header(name, rows[:SAMPLE_ROWS], expected, False)
+        super().__init__(name, headings)
+        self._rows = {
+            n: row for n, row in enumerate(rows, 1) if n > header + 1 and not is_blank(row)
+        }
+
+    def _columns(self, positions: Sequence[int]) -> list[FileColumn]:
+        rows, numbers = self._rows.values(), np.array(list(self._rows))
+        columns = [
+            FileColumn(self.name, self.headings[i], as_cells([row[i] for row in rows]), numbers)
+            for i in positions
+        ]
+        refuse_second_header(columns)
+        return columns
+
+
+def _check_archive(name: str, data: bytes) -> None:
+    with suppress(BadZipFile):
+        members = {each.filename: each.file_size for each in ZipFile(BytesIO(data)).infolist()}
+        if {"header.json", "_journal/start.json"} & set(members):
+            raise InputError(
+                f"{name} is an Inspect archive; convert it with 'inspect log convert --to json "
+                "--output-dir FOLDER', and pass the JSON file."
+            )
+        if not {"[Content_Types].xml", "content.xml"} & set(members):
+            raise InputError(f"{name} is a zip archive, not a workbook; unpack it.")
+        check_expansion(name, len(data), sum(members.values()))
+
+
+def _table(name: str, data: bytes, expected: Collection[str], sheet: str | None) -> list[Row]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -21,12 +67,17 @@ def open_workbook(name: str, data: bytes, expected: Collection[str], sheet: str 
         hidden = [s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible]
         titles = [each for each in book.sheet_names if each not in hidden]
         sheets = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            title: _rows_of(book.get_sheet_by_name(title, load_merged_cells=True))
             for title in (titles if sheet is None else [sheet])
         }
     except CalamineError as error:
         raise InputError(f"{name} cannot be read as a workbook: {error}.") from None
-    merits = {title: _merit(cells, expected) for title, cells in sheets.items()}
+    merits = {
+        title: max(
+            (n_expected(r, expected) for r in rows[:SAMPLE_ROWS] if not is_blank(r)), default=-1
+        )
+        for title, rows in sheets.items()
+    }
     if hidden and sheet is None and max(merits.values(), default=-1) < bool(expected):
         raise InputError(
             f"No visible sheet of {name} has the table. A hidden one ({listing(hidden)}) is read "
@@ -35,18 +86,16 @@ def open_workbook(name: str, data: bytes, expected: Collection[str], sheet: str 
     best = [title for title, merit in merits.items() if merit == max(merits.values())]
     if len(best) > 1 and merits[best[0]] >= 0:
         raise InputError(f"{name} has the sheets {listing(best)}; choose with sheet= (--sheet).")
-    cells = sheets[best[0]]
-    return Grid(name, lambda: map(_as_text, cells), expected)
+    return sheets[best[0]]
 
 
-def _merit(cells: list[list[Any]], expected: Collection[str]) -> int:
-    """How many of the expected columns a sheet has; -1 if it is empty."""
-    return max(
-        (n_expected(row, expected) for row in map(_as_text, islice(cells, SAMPLE_ROWS)) if row),
-        default=-1,
-    )
-
-
-def _as_text(cells: list[Any]) -> Row:
-    row = [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in cells]
-    return [] if is_blank(row) else row
+def _rows_of(sheet: Any) -> list[Row]:
+    """A cell merged down several rows holds its value in each."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if column < len(row) and any(cell != "" for cell in row):
+                row[column] = rows[top][column]
+    return [
+        [str(c).removesuffix(".0") if isinstance(c, float) else str(c) for c in r] for r in rows
+    ]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from enum import Enum
 from numbers import Real
 from typing import Any
 
@@ -20,7 +21,7 @@ class Origin:
     name: str
     index: pd.Index | None = None
     #: Each row's number in its file, for a column that was read from one.
-    file_rows: Ints | None = None
+    file_rows: Any = None
     #: The rows that are left, once some have been dropped.
     kept: Flags | None = None
 
@@ -31,7 +32,7 @@ class Origin:
         where = f"row {position} (counting from 0)"
         if self.index is None or self.index.equals(pd.RangeIndex(len(self.index))):
             return where
-        return f"{where}, index {_plain(self.index[position])!r}"
+        return f"{where}, index {plain(self.index[position])!r}"
 
 
 @dataclass(frozen=True)
@@ -103,14 +104,14 @@ def read_coded(column: Any, name: str) -> Coded:
     codes, distinct = _factorize(
         column if isinstance(column, pd.Series) else _array(column, name, matrix=False), name
     )
-    values = [_plain(value) for value in distinct.tolist()]
+    values = [plain(value) for value in distinct.tolist()]
     blank = [code for code, value in enumerate(values) if isinstance(value, str) and not value]
     if blank:
         codes = np.where(codes == blank[0], -1, codes)
     dtype = getattr(column, "dtype", None)
     if not hasattr(getattr(dtype, "categories", None), "to_list"):
         return Coded(origin, codes, values)
-    categories = [_plain(each) for each in getattr(dtype, "categories").to_list()]  # noqa: B009
+    categories = [plain(each) for each in getattr(dtype, "categories").to_list()]  # noqa: B009
     # A Polars Enum is always ordered.
     return Coded(origin, codes, values, categories, bool(getattr(dtype, "ordered", True)))
 
@@ -155,7 +156,8 @@ def _objects_as_numbers(array: Any, origin: Origin) -> Any:
 
 
 def _array(column: Any, name: str, *, matrix: bool) -> Any:
-    if isinstance(column, str | bytes | Mapping | Set) or not hasattr(column, "__len__"):
+    is_array = hasattr(column, "__len__") or hasattr(column, "__array__")
+    if isinstance(column, str | bytes | Mapping | Set) or not is_array:
         raise InputError(
             f"{name} must be a list, array or series with a value for each row, "
             f"not {type(column).__name__}."
@@ -167,6 +169,16 @@ def _array(column: Any, name: str, *, matrix: bool) -> Any:
     else:
         # NumPy would turn [0, "1"] into text and hide the mismatch.
         array = np.array(column, dtype=object)
+    if (
+        matrix
+        and array.dtype == object
+        and array.ndim == 1
+        and array.size
+        and np.ndim(array[0]) == 1
+    ):
+        if len({np.shape(row) for row in array}) > 1:
+            raise InputError(f"{name} holds lists of different lengths; give each row the same.")
+        array = np.array(array.tolist())
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.size == 0:
@@ -226,10 +238,12 @@ def _factorize_fixed_width(values: Any) -> tuple[Ints, Any]:
     return codes, values[example]
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """A Python value in place of a NumPy one, and 1 in place of 1.0."""
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, Enum):
+        return plain(value.value) if isinstance(value, str | int) else value.name
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return int(value) if isinstance(value, float) and value.is_integer() else value

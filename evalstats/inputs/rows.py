@@ -1,5 +1,6 @@
 """Which rows are used, and what is known of them beside the truth and the models' outputs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from evalstats.engine.design import Design
 from evalstats.inputs.classes import in_order
-from evalstats.inputs.columns import Coded, Numbers, column_names, read_coded, read_numbers
+from evalstats.inputs.columns import Coded, Numbers, column_names, plain, read_coded, read_numbers
 from evalstats.inputs.predictions import Split
 from evalstats.support.arrays import Column, Flags, Ints
 from evalstats.support.errors import InputError
@@ -16,6 +17,8 @@ from evalstats.support.limits import MAX_FOLDS, MAX_PARTS, MAX_TOTAL_COUNT
 from evalstats.support.words import counted, listing
 
 Read: TypeAlias = Coded | Numbers
+# As in caret's Fold01.Rep2.
+_REPEAT_IN_NAME = re.compile(r"rep(eat)?[ _]?\d+", re.IGNORECASE)
 
 
 class Rows(NamedTuple):
@@ -179,7 +182,7 @@ def _ignored(truth: Read | None, ignore: Any, n_rows: int) -> Flags:
         raise InputError(
             "ignore (--ignore) names a true class, so it needs one class for each row."
         )
-    unwanted = list(ignore) if isinstance(ignore, list | tuple | set) else [ignore]
+    unwanted = [*map(plain, ignore if isinstance(ignore, list | tuple | set) else [ignore])]
     for value in truth.values:
         if value not in unwanted and str(value) in map(str, unwanted):
             raise InputError(
@@ -230,6 +233,11 @@ def _folds(facts: dict[str, Any], by: Mapping[str, Coded]) -> dict[str, Any]:
         raise InputError(
             "by (--by) cannot be combined with folds (--fold); take each part in turn."
         )
+    named = [_REPEAT_IN_NAME.search(str(value)) for value in facts["folds"].values]
+    if "repeats" not in facts and all(named):
+        of_fold, repeats = pd.factorize(np.array([each[0] for each in named if each]))
+        codes = of_fold.take(facts["folds"].codes)
+        facts = facts | {"repeats": Coded(facts["folds"].origin, codes, list(repeats))}
     folds = _split(
         {name: facts[name] for name in ("repeats", "folds") if name in facts}, MAX_FOLDS, "folds"
     )

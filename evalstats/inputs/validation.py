@@ -14,7 +14,7 @@ from evalstats.inputs.classes import (
     read_declared,
     two_sides,
 )
-from evalstats.inputs.columns import Coded, read_coded, read_numbers
+from evalstats.inputs.columns import Coded, plain, read_coded, read_numbers
 from evalstats.inputs.models import RawModel, check_model_count
 from evalstats.inputs.multilabel import is_multilabel, read_multilabel
 from evalstats.inputs.per_item import read_per_item
@@ -147,7 +147,7 @@ def _of_classes(
     truth, columns, skipped, facts = align(truth, outputs, rows)
     predicted = {name: own[0] for name, own in columns.items() if own[0] is not None}
     scores = {name: own[1] for name, own in columns.items() if own[1] is not None}
-    declared, pos_label = read_declared(rows.labels), rows.pos_label
+    declared, pos_label = read_declared(rows.labels), plain(rows.pos_label)
     classes = find_classes(truth, list(predicted.values()), declared)
     matrices = {
         name: read_matrix(each, truth, declared, models[name].score_type)

@@ -6,12 +6,12 @@ import numpy as np
 
 from evalstats.engine.cells import Collapsed
 from evalstats.engine.design import SINGLE_PRIOR, Design
+from evalstats.engine.operating import net_benefit_of
 from evalstats.engine.ranks import Ranking, rank
 from evalstats.inputs.options import Options
 from evalstats.inputs.predictions import Predictions
+from evalstats.inputs.probabilities import Probabilities, bin_of, reached_at
 from evalstats.methods.binomial import clopper_pearson, exact_limits
-from evalstats.metrics.definition import Outputs
-from evalstats.metrics.of_probabilities import Probabilities, bin_of, net_benefit_of
 from evalstats.support.arrays import Flags, Floats, Ints
 from evalstats.support.errors import InputError, check_whole
 from evalstats.support.limits import MAX_BINS
@@ -117,18 +117,16 @@ def calibration_points(p: Probabilities, n_bins: int, options: Options) -> dict[
     return dict(zip(names, zip(*rows, strict=True), strict=True))
 
 
-def decision_points(outputs: Outputs, thresholds: Floats) -> dict[str, Floats]:
+def decision_points(data: Predictions, name: str, thresholds: Floats) -> dict[str, Floats]:
     """A model with no scores treats the same rows at every threshold."""
-    data = outputs.data
     if data.lacks_classes or len(data.true_classes) > 2:
         raise InputError("A decision curve needs two classes.")
     mass = np.ones(len(data.truth)) if data.design.mass is None else data.design.mass
-    if outputs.model.scores is None:
-        n_reached = len(thresholds) * (data.labels_of(outputs.name) == data.require_positive())
+    if data.models[name].scores is None:
+        n_reached = len(thresholds) * (data.labels_of(name) == data.require_positive())
     else:
-        Probabilities(outputs, "a decision curve")
-        cuts = np.minimum(thresholds, thresholds.astype(np.float32))
-        n_reached = np.searchsorted(cuts, data.scores_of(outputs.name), side="right")
+        Probabilities(data, name, "a decision curve")
+        n_reached = np.searchsorted(reached_at(thresholds), data.scores_of(name), side="right")
     tp, fp = (
         np.bincount(n_reached[rows], mass[rows], len(thresholds) + 1)[::-1].cumsum()[::-1]
         for rows in (data.truth == data.positive, data.truth != data.positive)

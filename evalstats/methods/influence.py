@@ -38,7 +38,7 @@ SOURCES = {
     "delong": "DeLong's variance v ({delong1988})",
     "jackknife": "the jackknife variance v",
     "mean": "the variance v of the mean",
-    "delta": "the delta-method variance v, which allows for any estimated threshold",
+    "delta": "the delta-method (sandwich) variance v",
 }
 _WITH_RUNS = (
     ", with the variance between runs added as by {obuchowski1995}, on the degrees of freedom of "
@@ -66,7 +66,13 @@ def described(
 
 def effective_df(contrast: Contrast) -> float | None:
     """With clusters, Satterthwaite's: few, when a few of them supply the variance."""
-    if contrast.df is None or contrast.n_runs or not any(d.n_groups for d in contrast.designs):
+    if contrast.df is not None and contrast.n_runs:
+        # Three runs that agree by chance would otherwise claim many degrees of freedom.
+        spreads = [(each.variance * (1 + 2 / each.df), each.df) for each in contrast.run_spreads]
+        more = sum(v for v, _ in spreads) - sum(each.variance for each in contrast.run_spreads)
+        noise = sum(v**2 / df for v, df in spreads)
+        return min(contrast.df, (contrast.variance + more) ** 2 / max(noise, 1e-300))
+    if contrast.df is None or not any(d.n_groups for d in contrast.designs):
         return contrast.df
     variance = contrast.variance + (UNSEEN_SHARE * contrast.step) ** 2
     # Normal deviations have a fourth moment of three times the square of their second.
@@ -105,16 +111,23 @@ def wilson_limits(contrast: Contrast, tail: float) -> tuple[float, float]:
     if contrast.fall is not None:
         # Jeffreys' upper limit for a count of none.
         unseen = float(beta_upper(UNSEEN_SHARE, 1e9, tail)) * 1e9
-        low = min(low, lower - contrast.fall(unseen))
-    return lowest + span * low, lowest + span * high
+        low = min(low, lower - contrast.fall(unseen) / span)
+    return _with_spans(contrast, tail, lowest + span * low, lowest + span * high)
+
+
+def _with_spans(contrast: Contrast, tail: float, low: float, high: float) -> tuple[float, float]:
+    down, up = contrast.spans(tail) if contrast.spans else (-np.inf, -np.inf)
+    return min(low, contrast.value - down), max(high, contrast.value + up)
 
 
 def skewed_limits(contrast: Contrast, tail: float) -> tuple[float, float]:
     variance = max(contrast.variance, UNSEEN_ROWS * (UNSEEN_SHARE * contrast.step) ** 2)
+    if len(contrast.terms) == 1:
+        variance = max(variance, contrast.statistics[0].model_variance or 0.0)
     skew, z = skew_of(contrast, variance), critical_value(tail, contrast.df)
     low = contrast.value - score_reach(variance, -skew, z)
     low -= contrast.optimism if contrast.is_distance else 0.0
-    return low, contrast.value + score_reach(variance, skew, z)
+    return _with_spans(contrast, tail, low, contrast.value + score_reach(variance, skew, z))
 
 
 def is_like_a_share(contrast: Contrast) -> bool:
@@ -141,14 +154,12 @@ def _wilson_type(_: Description, contrast: Contrast, options: Options) -> Infere
     )
     if contrast.is_average:
         sentence += ", taken as 1.5 times less in an average"
-    if contrast.optimism and contrast.fall is None:
+    if contrast.optimism:
         sentence += ", and widened by the estimated bias"
     if contrast.fall is not None:
-        sentence += (
-            "; the interval is moved down for the bias of each positive counting in its own "
-            "precision, and reaches at least as low as 2.5 negatives (at 95%) above all positives "
-            "would take A"
-        )
+        sentence += ", reaching as low as 2.5 negatives (at 95%) above all positives would take A"
+    if contrast.spans is not None:
+        sentence += ", reaching the values at the order statistics that bound the threshold"
     name = {"delong": "Wilson-DeLong", "jackknife": "Wilson-jackknife"}.get(
         contrast.source, "Wilson-type"
     )

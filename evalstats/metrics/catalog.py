@@ -124,13 +124,26 @@ def _partial_auc(name: str, parameter: float) -> Metric:
     most = check_fraction(parameter, f"The false positive rate in {name!r}", may_be_one=True)
     title, bounds = f"partial AUC (FPR up to {most:g})", ((1 - most) / (2 - most), 1.0)
     return RankMetric(
-        name, title, partial_auc(most), bounds=bounds, source="delta", plot="roc", **_TWO
+        name,
+        title,
+        partial_auc(most),
+        definition="standardised so that chance is 0.5 ({mcclish1989})",
+        bounds=bounds,
+        source="delta",
+        plot="roc",
+        **_TWO,
     )
 
 
 def _operating_point(title: str, formula: Callable[[float], Any]) -> Callable[[str, float], Metric]:
     return lambda name, rate: RankMetric(
-        name, f"{title} {rate:g}", formula(_rate(name, rate)), source="delta", plot="roc", **_TWO
+        name,
+        f"{title} {rate:g}",
+        formula(_rate(name, rate)),
+        definition="read along the empirical ROC polygon",
+        source="delta",
+        plot="roc",
+        **_TWO,
     )
 
 
@@ -148,13 +161,22 @@ def _npv_at(name: str, prevalence: float) -> Metric:
 
 def _net_benefit(name: str, threshold: float) -> Metric:
     bounds = -_rate(name, threshold) / (1 - threshold), 1.0
-    return NetBenefit(name, f"net benefit at {threshold:g}", threshold, bounds=bounds, **_TWO)
+    definition = (
+        "the true positives less the false positives at the threshold's odds, per example, of "
+        f"treating those with a probability of {threshold:g} or more ({{vickers2006}})"
+    )
+    title = f"net benefit at {threshold:g}"
+    return NetBenefit(name, title, threshold, definition=definition, bounds=bounds, **_TWO)
 
 
 def _ece(name: str, parameter: float) -> Metric:
     n_bins = check_whole(parameter, f"The number of bins in {name!r}", 1, MAX_BINS)
     return ProbabilityMetric(
-        name, f"ECE ({counted(n_bins, 'bin')})", calibration_error(n_bins), direction=-1
+        name,
+        f"ECE ({counted(n_bins, 'bin')})",
+        calibration_error(n_bins),
+        direction=-1,
+        definition="the mean absolute gap between observed and predicted rates in equal bins",
     )
 
 
@@ -195,9 +217,11 @@ METRICS: dict[str, Metric] = {metric.name: metric for metric in (
     ProbabilityMetric("brier", "Brier score", brier, direction=-1),
     ProbabilityMetric("log_loss", "log loss", log_loss, bounds=UNBOUNDED, direction=-1),
     ProbabilityMetric("calibration_slope", "calibration slope", calibration_line(of_slope=True),
+                      definition="that of a logistic regression on the log-odds ({cox1958})",
                       bounds=(-inf, inf), direction=0, ideal=1, **_TWO),
     ProbabilityMetric("calibration_intercept", "calibration intercept",
                       calibration_line(of_slope=False),
+                      definition="that of a logistic regression with the log-odds as an offset",
                       bounds=(-inf, inf), direction=0, ideal=0, **_TWO),
     ProbabilityMetric("oe_ratio", "observed-to-expected ratio", oe_ratio,
                       bounds=UNBOUNDED, direction=0, ideal=1, **_TWO),

@@ -14,6 +14,7 @@ from evalstats.engine.table import Table
 from evalstats.inputs.predictions import Model, Predictions
 from evalstats.metrics import multilabel
 from evalstats.support.arrays import Label
+from evalstats.support.errors import InputError
 from evalstats.support.words import capitalised
 
 
@@ -52,6 +53,12 @@ class Outputs:
             return {name: MeanOverRuns([run[name] for run in runs]) for name in runs[0]}
         if data.folds is not None and data.n_splits is not None:
             folds = [Outputs(fold, self.name).statistics(metrics) for fold in data.each_fold]
+            if biased := [name for name, each in folds[0].items() if each.is_distance]:
+                raise InputError(
+                    f"A mean over folds keeps the bias of {biased[0]}, so it has no valid "
+                    "interval; "
+                    "use brier or calibration_slope, or leave folds (--fold) out."
+                )
             return {
                 name: MeanOverFolds(self.design, [f[name] for f in folds], data.n_splits)
                 for name in folds[0]
@@ -82,6 +89,8 @@ class Metric:
     ideal: float | None = None
     #: A proportion is shown with its counts, as in 152/183.
     shows_counts: bool = False
+    #: What it is, for the methods paragraph, if its title does not say.
+    definition: str = ""
     #: The kind of plot that a report shows for it.
     plot: str | None = None
     #: It sets one class against the rest, so it needs a positive class or an average.

@@ -12,62 +12,16 @@ from evalstats.engine.cells import Cells
 from evalstats.engine.design import Design
 from evalstats.engine.formula import Formula
 from evalstats.engine.logistic import logistic_coefficient
+from evalstats.engine.operating import net_benefit_of
 from evalstats.engine.statistic import Statistic, of_sums
 from evalstats.engine.sums import snap
 from evalstats.engine.table import Table
+from evalstats.inputs.probabilities import Probabilities, bin_of, reached_at
 from evalstats.metrics.definition import Metric, Outputs
 from evalstats.metrics.of_values import mean_statistic
-from evalstats.support.arrays import Flags, Floats
+from evalstats.support.arrays import Floats
 from evalstats.support.errors import InputError
-from evalstats.support.words import capitalised, counted, listing
-
-# Columns of probabilities printed to two decimals add up to within this.
-_ROUNDING = 0.051
-
-
-class Probabilities:
-    """One model's, checked. With two classes they are the positive one's."""
-
-    def __init__(self, outputs: Outputs, purpose: str) -> None:
-        data, model, self.design = outputs.data, outputs.model, outputs.design
-        self.values, self._index = data.scores_of(outputs.name), data.index
-        self.are_by_class = model.matrix is not None and len(model.matrix.classes) > 2
-        self._log_odds = model.log_odds
-        if self.are_by_class:
-            self.values, self.true_column = data.matrix_of(outputs.name, purpose)
-        else:
-            self.is_positive: Flags = data.truth == data.require_positive()
-        least, most = self.values.min(), self.values.max()
-        if least < 0 or most > 1:
-            raise InputError(
-                f"{capitalised(purpose)} needs probabilities, but the scores of {outputs.name!r} "
-                f"run from {least:g} to {most:g}; divide percentages by 100, or for logits add "
-                "score_type='logits' (--score-type)."
-            )
-        if self.are_by_class and np.abs(self.values.sum(axis=1) - 1).max() > _ROUNDING:
-            raise InputError(
-                f"{capitalised(purpose)} needs probabilities, but the rows of {outputs.name!r} do "
-                "not sum to 1."
-            )
-
-    @property
-    def log_odds(self) -> Floats:
-        return special.logit(self.values) if self._log_odds is None else self._log_odds
-
-    def of_the_truth(self) -> Floats:
-        return np.take_along_axis(self.values, self.true_column[:, None], axis=1)[:, 0]
-
-    def claims(self) -> tuple[Floats, Flags]:
-        """A probability, and whether its event came about: of many classes, the top one's."""
-        if not self.are_by_class:
-            return self.values, self.is_positive
-        return self.values.max(axis=1), self.values.argmax(axis=1) == self.true_column
-
-    def on_certain_errors(self, rows: Flags) -> str:
-        return (
-            f"the true class has probability 0 in {counted(rows.sum(), 'row')} "
-            f"({self._index.name or 'index'} {listing(self._index[rows][:6].tolist(), most=5)})"
-        )
+from evalstats.support.words import capitalised
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +34,7 @@ class ProbabilityMetric(Metric):
     reads = "scores"
 
     def statistic(self, outputs: Outputs) -> Statistic:
-        probabilities = Probabilities(outputs, self.title)
+        probabilities = Probabilities(outputs.data, outputs.name, self.title)
         if self.two_classes_only and probabilities.are_by_class:
             raise InputError(f"{capitalised(self.title)} needs the probabilities of two classes.")
         return self.formula(self, probabilities)
@@ -114,7 +68,13 @@ def oe_ratio(metric: Metric, p: Probabilities) -> Statistic:
         return _undefined(metric, design, "every probability is 0")
     rows_in_unit = design.total_mass / design.n_units(np.ones(design.n_rows, bool))
     columns = np.array([p.is_positive, p.values])
-    return of_sums(design, columns, np.divide, metric.bounds, rows_in_unit**0.5 / expected)
+    ratio = of_sums(design, columns, np.divide, metric.bounds, rows_in_unit**0.5 / expected)
+    # The exact Poisson limit for no events.
+    ratio.spans = lambda tail: (
+        0.0,
+        max(-log(tail) * rows_in_unit**0.5 / expected - ratio.value, 0),
+    )
+    return ratio
 
 
 def calibration_line(*, of_slope: bool) -> Callable[[Metric, Probabilities], Statistic]:
@@ -133,11 +93,6 @@ def calibration_line(*, of_slope: bool) -> Callable[[Metric, Probabilities], Sta
         return logistic_coefficient(p.design, log_odds, p.is_positive, of_slope=of_slope)
 
     return formula
-
-
-def bin_of(probabilities: Floats, n_bins: int) -> Any:
-    """Equal widths. A bin holds its upper edge, as in scikit-learn's `calibration_curve`."""
-    return np.maximum(np.ceil(np.round(probabilities * n_bins, 9)).astype(np.intp) - 1, 0)
 
 
 def calibration_error(n_bins: int) -> Callable[[Metric, Probabilities], Statistic]:
@@ -173,11 +128,6 @@ def _bias_of_distances(seen: Floats, errors: Floats) -> float:
     return float(2 * errors @ (np.exp(-(z**2) / 2) / (2 * np.pi) ** 0.5 - z * special.ndtr(-z)))
 
 
-def net_benefit_of(tp: Any, fp: Any, n: Any, threshold: Any) -> Any:
-    """Vickers and Elkin (2006): true positives a row, less false ones at the threshold's odds."""
-    return (tp - fp * threshold / (1 - threshold)) / n
-
-
 @dataclass(frozen=True, eq=False)
 class NetBenefit(Metric):
     """Of treating the rows whose probability reaches the threshold; with no scores, the labels'."""
@@ -195,8 +145,8 @@ class NetBenefit(Metric):
         if outputs.model.scores is None:
             treated = data.labels_of(outputs.name) == data.require_positive()
         else:
-            Probabilities(outputs, self.title)
-            treated = reaches(data.scores_of(outputs.name), self.threshold)
+            Probabilities(outputs.data, outputs.name, self.title)
+            treated = data.scores_of(outputs.name) >= reached_at(self.threshold)
         truth = (data.truth == data.require_positive()).view(np.uint8)
 
         def formula(table: Table) -> Any:
@@ -212,11 +162,6 @@ class NetBenefit(Metric):
             return {}
         share = data.design.total(1.0 * (data.truth == data.positive)) / data.design.total_mass
         return {"treat_all": net_benefit_of(share, 1 - share, 1, self.threshold)}
-
-
-def reaches(scores: Floats, threshold: float) -> Flags:
-    """A float32 score of 0.7 is below the float64 0.7, but should reach that threshold."""
-    return np.asarray((scores >= threshold) | (scores == float(np.float32(threshold))))
 
 
 def _undefined(metric: Metric, design: Design, reason: str) -> Statistic:

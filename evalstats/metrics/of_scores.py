@@ -1,7 +1,7 @@
 """Metrics of the scores."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -54,7 +54,12 @@ class RankMetric(Metric):
         return found
 
     def _of_class(self, outputs: Outputs, ranking: Ranking, is_positive: Flags) -> Ranked:
-        part = self.formula(ranking)
+        part, design = self.formula(ranking), outputs.design
+        if part.spans is not None and not design.is_simple:
+            positives, negatives = (
+                design.effective_rows(s, part.influence) for s in (is_positive, ~is_positive)
+            )
+            part = self.formula(replace(ranking, units=(positives, negatives)))
         if self.source == "jackknife":
             part.influence *= outputs.design.jackknife_factor(is_positive)
         if (fall := part.fall) is not None and (weights := outputs.design.weights) is not None:
@@ -98,7 +103,7 @@ class RankMetric(Metric):
             source=self.source,
         )
         statistic.optimism, statistic.is_average = part.optimism, self.is_averaged
-        statistic.swings, statistic.fall = part.swings, part.fall
+        statistic.swings, statistic.fall, statistic.spans = part.swings, part.fall, part.spans
         return statistic
 
 

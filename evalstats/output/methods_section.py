@@ -248,8 +248,11 @@ def _on_test_set(
         section.say(f"We left out {counted(result.n_dropped, 'example')} with a missing value.")
     if result.pos_label is not None:
         section.say(f"The positive class was {result.pos_label!r}.")
-    if thresholds := threshold_phrase(models):
+    metrics = {name: each for model in models for name, each in model._metrics.items()}.values()
+    if (thresholds := threshold_phrase(models)) and not all(each.uses_scores for each in metrics):
         section.say(f"Scores were called positive at or above {thresholds}.")
+    for metric in (each for each in metrics if each.definition):
+        section.say(f"The {metric.label} was {section.cite(metric.definition)}.")
     intervals(section, [each for model in models for each in model.values()])
 
 

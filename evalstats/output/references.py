@@ -132,6 +132,8 @@ REFERENCES = {each.key: each for each in (
     Reference("Korn, E. L.; Graubard, B. I.", 1998,
               "Confidence intervals for proportions with small expected number of positive counts "
               "estimated from survey data", "Survey Methodology", 24, "193-201"),
+    Reference("McClish, D. K.", 1989, "Analyzing a portion of the ROC curve",
+              "Medical Decision Making", 9, "190-195", "10.1177/0272989X8900900307"),
     Reference("McNemar, Q.", 1947,
               "Note on the sampling error of the difference between correlated proportions or "
               "percentages", "Psychometrika", 12, "153-157",
@@ -157,6 +159,9 @@ REFERENCES = {each.key: each for each in (
               "Equivalence test and confidence interval for the difference in proportions for the "
               "paired-sample design", _MEDICINE, 17, "891-908",
               "10.1002/(SICI)1097-0258(19980430)17:8<891::AID-SIM780>3.0.CO;2-B"),
+    Reference("Vickers, A. J.; Elkin, E. B.", 2006,
+              "Decision curve analysis: a novel method for evaluating prediction models",
+              "Medical Decision Making", 26, "565-574", "10.1177/0272989X06295361"),
     Reference("Welch, B. L.", 1947,
               "The generalization of Student's problem when several different population variances "
               "are involved", "Biometrika", 34, "28-35",

@@ -8,12 +8,12 @@ import pandas as pd
 
 from evalstats.engine.contrast import Contrast
 from evalstats.inputs.options import Options
+from evalstats.inputs.probabilities import Probabilities
 from evalstats.methods.choosing import infer
 from evalstats.methods.curves import MOST_POINTS, calibration_points, curve_points, decision_points
 from evalstats.methods.inference import Inference
 from evalstats.metrics.catalog import METRICS
 from evalstats.metrics.definition import Outputs
-from evalstats.metrics.of_probabilities import Probabilities
 from evalstats.support.errors import InputError, check_choice, check_fraction
 from evalstats.support.words import listing
 
@@ -42,7 +42,8 @@ class Curves:
 
         Of many classes it judges the top one's probability. For multilabel, name the `label`.
         """
-        probabilities = Probabilities(self._of_label(label), "a calibration curve")
+        outputs = self._of_label(label)
+        probabilities = Probabilities(outputs.data, outputs.name, "a calibration curve")
         return pd.DataFrame(calibration_points(probabilities, bins, self._options))
 
     def decision_curve(
@@ -51,7 +52,7 @@ class Curves:
         """`net_benefit` and `treat_all` at each `threshold`, by default from 0.01 to 0.99."""
         given: Any = np.arange(1, 100) / 100 if thresholds is None else thresholds
         cuts = np.unique([check_fraction(each, "A threshold") for each in given])
-        return pd.DataFrame(decision_points(self._of_label(label), cuts))
+        return pd.DataFrame(decision_points(self._of_label(label).data, self._outputs.name, cuts))
 
     def _curve(self, rates: tuple[str, str], label: Any, max_points: int) -> pd.DataFrame:
         is_multilabel = bool(self._outputs.data.by_label)

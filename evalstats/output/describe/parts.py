@@ -86,7 +86,10 @@ def sentences(by: Breakdown, p: PValues, overall: Any) -> list[str]:
     ]
     if len({part.primary for part in by.values()}) > 1:
         return found
-    if by.mean._metrics[by.mean.primary].direction and not isnan((worst := by.worst()).estimate):
+    # A net benefit rises with the prevalence, so its least is no sign of a worse model.
+    first = next(iter(by.values()))
+    is_ranked = first._metrics[first.primary].direction and first[first.primary].treat_all is None
+    if is_ranked and not isnan((worst := by.worst()).estimate):
         digits = digits_for([worst])
         found.append(
             f"It is worst in {worst.picked}, at {decimal(worst.estimate, digits)} "

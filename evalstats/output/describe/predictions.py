@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from evalstats.results.estimates import Estimate, TestResult
     from evalstats.results.evaluation import Evaluation
 
-_MOST_METRICS_IN_HEADLINE = 4
+_MOST_METRICS_IN_HEADLINE = 10
 
 
 def estimate(result: Estimate, p: PValues) -> Document:
@@ -200,6 +200,7 @@ def _evaluation_sentences(result: Evaluation, p: PValues) -> str:
     return " ".join(
         [
             *(f"{each}." for each in sentences.values()),
+            *["More are in the table."] * (len(result) > len(shown) > 1),
             *(
                 [f"On these rows its {' and '.join(below)} do worse than guessing."]
                 if below

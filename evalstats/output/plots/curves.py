@@ -64,7 +64,9 @@ def plot_roc(result: Evaluation | Comparison, *, label: Any = None, ax: Axes | N
     curves = list(_curves(result, label, "auc", with_points=True))
     ax = _axes(ax, curves, "False positive rate (1 - specificity)", "True positive rate (recall)")
     ax.plot([0, 1], [0, 1], color=FAINT, linewidth=0.8, linestyle=":")
-    lines, has_points = [], False
+    lines: list[Any] = []
+    line: Any
+    has_points = False
     for i, curve in enumerate(curves):
         runs, style = curve.model._each_run, _line(i, len(curves), curve.model)
         for run in runs:
@@ -78,7 +80,7 @@ def plot_roc(result: Evaluation | Comparison, *, label: Any = None, ax: Axes | N
                     ax.fill(x, y, color=style["color"], alpha=0.15, linewidth=0)
             if rates := run._roc_point(curve.label):
                 point, has_points = _point(ax, rates, i), True
-                line = point if run._outputs.model.scores is None else line
+                line = point if run._outputs.model.scores is None else (line, point[0])
         lines.append(line)
     keys = ["Shaded: pointwise {} bands"] * any(each.model.has_scores for each in curves)
     keys += ["Points: the labels, with {} intervals"] * has_points
@@ -89,6 +91,7 @@ def plot_roc(result: Evaluation | Comparison, *, label: Any = None, ax: Axes | N
 def _point(ax: Axes, rates: list[Any], number: int) -> Any:
     across, up = ([[each.estimate - each.low], [each.high - each.estimate]] for each in rates)
     style = series(number) | {"linestyle": "", "markersize": 5, "linewidth": 0.8, "zorder": 3}
+    style |= {"markerfacecolor": "none"}
     return ax.errorbar(rates[0].estimate, rates[1].estimate, up, across, **style)
 
 

@@ -84,7 +84,7 @@ def plot_calibration(
         [wrapped(m.name) for m in models],
         title=title,
         title_fontsize="small",
-        loc="upper left",
+        loc="best",
         alignment="left",
     )
     return ax

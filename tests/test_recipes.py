@@ -1,0 +1,207 @@
+"""Each recipe in the manual, on files and objects laid out as its tool writes them."""
+
+import gzip
+import json
+import re
+import shlex
+import shutil
+import zipfile
+from enum import Enum, IntEnum
+from pathlib import Path
+from types import SimpleNamespace
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from helpers import labelled, scored
+from pyarrow import parquet
+from pytest import approx
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+
+import evalstats as es
+from evalstats.files import source
+
+PAGE = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text("utf-8")
+TRUTH, A, B = labelled(1, 60)
+EXPECTED = es.compare(TRUTH, {"old": A, "new": B}, metrics="accuracy").differences[0]
+
+
+def block(title, language):
+    return re.search(rf"## {title}.*?```{language}\n(.*?)```", PAGE, re.S)[1]
+
+
+@pytest.fixture
+def follow(run):
+    return lambda title: (
+        run(*shlex.split(block(title, "sh").replace("\\\n", ""))[1:], "--format json").json
+    )
+
+
+def test_lm_evaluation_harness(follow, data):
+    lines = (data / "logs" / "lm_eval_samples.jsonl").read_text().splitlines()
+    Path("samples_old.jsonl").write_text("\n".join(lines))
+    new = [
+        json.loads(line) | {"exact_match": 1.0, "filter": f}
+        for f in ("none", "strict")
+        for line in lines
+    ]
+    Path("samples_new.jsonl").write_text("\n".join(map(json.dumps, new[::-1])))
+    result = follow("lm-evaluation-harness")
+    assert result["n"] == 10 and list(result["models"]) == ["old", "new"]
+
+
+def test_inspect(follow, run, data):
+    for name in ("inspect_qwen.json", "inspect_sonnet.json"):
+        shutil.copy(data / "logs" / name, name)
+    result = follow("Inspect")
+    assert (result["n"], result["skipped"]) == (3, {"qwen": 2})
+    assert result["differences"][0]["estimate"] == approx(-2 / 3)
+    log = json.loads(Path("inspect_sonnet.json").read_text())
+    log["samples"] += [sample | {"epoch": 2} for sample in log["samples"]]
+    Path("twice.json").write_text(json.dumps(log))
+    command = "evaluate twice.json --correct scores.choice.value"
+    assert (
+        "--group id" in run(command).refusal
+        and "--group id" in run(command, "--id id --id epoch").refusal
+    )
+    assert run(command, "--group id --format json").json["n_groups"] == 5
+
+
+def test_hugging_face():
+    def trainer(labels):
+        output = SimpleNamespace(predictions=3 * np.eye(2, dtype="f4")[labels] - 1, label_ids=TRUTH)
+        return SimpleNamespace(predict=lambda _: output)
+
+    names = {"es": es, "trainers": {"old": trainer(A), "new": trainer(B)}, "test": None}
+    exec(block("Hugging Face", "python"), names)
+    assert names["result"].differences[0].pvalue == EXPECTED.pvalue
+
+
+def test_scikit_learn():
+    truth, *columns = scored(1)
+    x = np.transpose(columns)
+    models = {"old": DummyClassifier().fit(x, truth), "new": LogisticRegression().fit(x, truth)}
+    names = {"es": es, "models": models, "X_test": x, "y_test": truth}
+    exec(block("scikit-learn", "python"), names)
+    assert names["result"].best == ("new",)
+
+
+def test_tidymodels(follow):
+    truth, *scores = scored(1, 100)
+    for name, p in zip(("glm", "forest"), 1 / (1 + np.exp(-np.array(scores))), strict=True):
+        columns = {"id": [f"Fold{i % 5}" for i in range(100)], ".pred_no": 1 - p, ".pred_yes": p}
+        columns |= {".row": range(100), ".pred_class": np.where(p > 0.5, "yes", "no")}
+        columns |= {"Class": np.where(truth, "yes", "no"), ".config": "pre0_mod0_post0"}
+        pd.DataFrame(columns).sample(frac=1, random_state=len(name)).to_csv(
+            f"{name}.csv", quoting=2
+        )
+    assert follow("tidymodels")["differences"][0]["df"] == 4
+
+
+def test_caret(follow):
+    folds = np.r_[np.arange(60) % 3, np.arange(60) // 20]
+    repeats, names = np.repeat([1, 2], 60), np.array(["no", "yes"])
+    for name, labels in (("knn", A), ("tree", B)):
+        columns = {"pred": np.tile(names[labels], 2), "obs": np.tile(names[TRUTH], 2)}
+        columns["rowIndex"] = np.tile(range(1, 61), 2)
+        columns["Resample"] = [f"Fold{f}.Rep{r}" for f, r in zip(folds, repeats, strict=True)]
+        pd.DataFrame(columns).to_csv(f"{name}.csv", quoting=2)
+    models = {"a": np.tile(A, 2), "b": np.tile(B, 2)}
+    expected = es.compare(np.tile(TRUTH, 2), models, folds=folds, repeats=repeats, metrics="kappa")
+    assert follow("caret")["differences"][0]["pvalue"] == approx(expected.differences[0].pvalue)
+
+
+def test_mlflow():
+    runs = {"run_id": list("abcdef"), "params.model": list("xxxyyy"), "params.seed": list("123123")}
+    runs["metrics.accuracy"] = [0.9, 0.91, 0.92, 0.8, 0.82, 0.81]
+    names = {"es": es, "mlflow": SimpleNamespace(search_runs=lambda: pd.DataFrame(runs))}
+    exec(block("MLflow", "python"), names)
+    assert names["result"].best == ("x",)
+
+
+def test_a_warehouse(follow, run):
+    database = duckdb.connect()
+    database.register("predictions", pd.DataFrame({"label": TRUTH, "old": A, "new": B}))
+    database.sql(
+        f"COPY ({block('A warehouse', 'sql')}) TO 'counts' (FORMAT parquet, PARTITION_BY label)"
+    )
+    Path("counts", "_SUCCESS").touch()
+    assert follow("A warehouse")["differences"][0]["pvalue"] == approx(EXPECTED.pvalue)
+    Path("counts", "_delta_log").mkdir()
+    assert "Delta" in run("evaluate counts --correct old").refusal
+
+
+def test_a_list_of_probabilities_in_one_field(run):
+    truth, p = np.arange(30) % 3, np.random.default_rng(0).dirichlet([1, 1, 1], 30)
+    table = pd.DataFrame({"y": truth, "p": list(p)})
+    table.to_csv("t.csv", index=False)
+    table.to_json("t.json", orient="records", indent=1)
+    parquet.write_table(pa.table({"y": truth, "out": [{"p": row} for row in p]}), "t.parquet")
+    expected = es.evaluate(truth, y_score=p)["auc"].estimate
+    for file in ("t.csv --score p", "t.json --score p", "t.parquet --score out.p"):
+        found = run("evaluate", file, "--truth y --format json").json["models"]
+        assert next(iter(found.values()))["metrics"]["auc"]["estimate"] == expected
+    assert (
+        es.evaluate(truth, y_score=es.read_table("t.parquet")["out.p"])["auc"].estimate == expected
+    )
+
+
+def test_containers_in_python():
+    class Tensor:
+        def __array__(self, dtype=None, copy=None):
+            return A
+
+    expected = es.evaluate(TRUTH, A)["f1"].estimate
+    table = pa.table({"y": TRUTH, "a": A, "b": B})
+    assert es.compare(table["y"], table.select(["a", "b"])).models["a"]["f1"].estimate == expected
+    assert es.evaluate(pa.array(TRUTH), Tensor())["f1"].estimate == expected
+    narrow = pd.Series(A, np.arange(60, dtype="i2"))
+    assert (
+        es.evaluate(pd.Series(TRUTH, pd.array(range(60), "Int64")), narrow)["f1"].estimate
+        == expected
+    )
+    for kind in (Enum("Kind", "HAM SPAM"), IntEnum("Kind", "HAM SPAM")):
+        truth, predicted = ([list(kind)[code] for code in each] for each in (TRUTH, A))
+        assert es.evaluate(truth, predicted, pos_label=kind.SPAM)["f1"].estimate == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("windows_1252.csv --truth y --pred p --metric accuracy", None),
+        ("twin_columns.csv --truth y --score score", 0.75),
+        ("letter_marks.csv --correct a", 0.75),
+        ("r_ids_gold.csv r_ids_pred.csv --id id --truth truth --pred pred", 0.75),
+        ("r_quotes.tsv --truth y --pred p", None),
+        ("merged_cells.xlsx --truth y --pred p --group patient", None),
+        ("uuid.parquet --id id --truth y --pred p", None),
+        ("range_index_slice.parquet --truth y --pred p", None),
+    ],
+)
+def test_ordinary_files(run, data, monkeypatch, arguments, expected):
+    monkeypatch.chdir(data.parent / "faults")
+    result = run("evaluate", arguments, "--format json").json
+    (model,) = result["models"].values()
+    assert result["n"] >= 3 and result["n_dropped"] == 0
+    assert expected in (None, model["metrics"][result["primary_metric"]]["estimate"])
+
+
+def test_other_formats_and_limits(run, monkeypatch):
+    with zipfile.ZipFile("log.eval", "w") as archive:
+        archive.writestr("header.json", "{}")
+    np.save("array.npy", A)
+    Path("deep.jsonl").write_text(('{"a":' * 101 + "1" + "}" * 101 + "\n") * 2)
+    Path("deeper.json").write_text('{"a":' * 10**5 + "1" + "}" * 10**5)
+    monkeypatch.setattr(source, "MAX_EXPANDED_BYTES", 10**6)
+    Path("parts.gz").write_bytes(gzip.compress(b"a\n" * 400_000) * 3)
+    for file, cause in {
+        "log.eval": "inspect log convert",
+        "array.npy": "NumPy array",
+        "deep.jsonl": "limit of 100",
+        "deeper.json": "limit of 100",
+        "parts.gz": "would expand",
+    }.items():
+        assert cause in run("evaluate", file, "--correct a").refusal
