@@ -20,10 +20,13 @@ from evalstats.analysis.parts import combine
 from evalstats.analysis.plan import plan
 from evalstats.analysis.runs import compare_runs
 from evalstats.analysis.thresholds import choose_threshold
+from evalstats.audits.averages import AveragesAudit
 from evalstats.audits.claim import audit_claim
 from evalstats.audits.leaderboard import audit_leaderboard
 from evalstats.audits.results import ClaimAudit, LeaderboardAudit, ScoresAudit
 from evalstats.audits.scores import audit_scores
+from evalstats.audits.table import audit_table
+from evalstats.audits.table_results import TableAudit
 from evalstats.files.table import read_table
 from evalstats.inputs.runs import Runs
 from evalstats.metrics.custom import make_metric
@@ -40,10 +43,12 @@ from evalstats.results.estimates import Estimate, TestResult
 from evalstats.results.evaluation import Evaluation
 from evalstats.results.planning import OperatingPoint, Plan
 from evalstats.results.repeated import DatasetsComparison, RunsComparison
+from evalstats.results.table import ResultTable
 from evalstats.support.errors import InputError
 from evalstats.support.version import __version__
 
 __all__ = [
+    "AveragesAudit",
     "Breakdown",
     "ClaimAudit",
     "Comparison",
@@ -56,9 +61,11 @@ __all__ = [
     "OperatingPoint",
     "Plan",
     "Result",
+    "ResultTable",
     "Runs",
     "RunsComparison",
     "ScoresAudit",
+    "TableAudit",
     "TestResult",
     "__version__",
     "accuracy_ci",
@@ -66,6 +73,7 @@ __all__ = [
     "audit_claim",
     "audit_leaderboard",
     "audit_scores",
+    "audit_table",
     "average_precision_ci",
     "bootstrap_ci",
     "bootstrap_test",

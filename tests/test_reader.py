@@ -218,3 +218,8 @@ def test_parquet_keeps_its_types(read):
         {"id": ["1", "2"], "p": np.float32([0.7, 1]), "day": pd.to_datetime(["2020"] * 2)}
     )
     pd.testing.assert_frame_equal(read(table.to_parquet()), table)
+
+
+def test_bare_quotes_between_tabs_and_escaped_ones_between_spaces(read):
+    assert read('t\ty\n"Hi" he said\t1\nb\t0\n').t[0] == '"Hi" he said'
+    assert read('"y" "t"\n"1" 1 "say \\"hi\\" ok"\n"2" 0 "b"\n').t[0] == 'say "hi" ok'

@@ -205,3 +205,37 @@ def test_other_formats_and_limits(run, monkeypatch):
         "parts.gz": "would expand",
     }.items():
         assert cause in run("evaluate", file, "--correct a").refusal
+
+
+def test_samples_never_become_items(run):
+    rows = pd.DataFrame({"id": np.arange(80) // 8, "epoch": np.arange(80) % 8, "uuid": range(80)})
+    rows = rows.assign(ok=rows.id % 2)
+    rows.to_csv("a.csv", index=False)
+    rows.rename(columns={"id": "question"}).to_csv("q.csv", index=False)
+    rows[rows.epoch == 1].to_csv("b.csv", index=False)
+    for arguments in (
+        "a.csv --id uuid",
+        "a.csv --group uuid",
+        "a.csv --id id --group epoch",
+        "q.csv --id question --id epoch",
+    ):
+        assert "--group" in run("evaluate", arguments, "--correct ok").refusal
+    both = "compare a.csv b.csv --id id --correct *:ok"
+    assert "--average-samples" in run(both, "--group id --drop-missing").refusal
+    result = run(both, "--average-samples --format json").json
+    assert (result["n"], result["differences"][0]["estimate"]) == (10, 0)
+
+
+def test_a_folders_parts_keep_their_order_and_values(tmp_path):
+    for i in range(12):
+        (folder := tmp_path / ("site=007" if i < 11 else "site=8")).mkdir(exist_ok=True)
+        parquet.write_table(pa.table({"x": [i + 0.5 if i else 0]}), folder / f"part.{i}.parquet")
+    table = es.read_table(tmp_path)
+    assert table.x.tolist() == [0, *np.arange(1.5, 12)] and set(table.site) == {"007", "8"}
+
+
+def test_where_takes_every_spelling_and_keeps_rows_in_step(run):
+    Path("a.csv").write_text("k,ok\n1,1\n1.0,0\n2,1\n")
+    Path("b.csv").write_text("k,ok\n2,1\n1,0\n1,1\n")
+    assert run("evaluate a.csv --correct ok --where k=1 --format json").json["n"] == 2
+    assert "--id" in run("compare a.csv b.csv --correct *:ok --where k=1").refusal

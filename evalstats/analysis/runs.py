@@ -149,6 +149,7 @@ def compare_runs(
             _within_range(runs.mean_score(values, overlap, two_sided), everyone, table.label, sign),
             two_sided,
             **shared | {"label": f"mean {table.label}", "n": len(values)},
+            standard_deviation=float(np.sort(values).std(ddof=1)),
         )
         for name, values in columns.items()
     }

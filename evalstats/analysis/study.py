@@ -82,6 +82,7 @@ class Study:
                 options,
                 **context(self.data, metric),
                 **metric.details(self.outputs[name]),
+                standard_deviation=self.statistics[name][key].standard_deviation,
                 n_runs=self.statistics[name][key].n_runs or None,
             )
         return estimates

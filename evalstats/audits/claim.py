@@ -12,7 +12,7 @@ from evalstats.audits.setting import FISHER_BOUNDS, Setting, read_setting, repor
 from evalstats.inputs.options import check_options
 from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError, check_whole
-from evalstats.support.words import listing
+from evalstats.support.words import capitalised, listing
 
 Fields = dict[str, Any]
 
@@ -32,6 +32,8 @@ def audit_claim(
     n_pos: int | None = None,
     n_neg: int | None = None,
     n_b: int | None = None,
+    n_pos_b: int | None = None,
+    n_neg_b: int | None = None,
     disagreements: int | str | None = None,
     correlation: float | None = None,
     n_tried: int = 1,
@@ -48,8 +50,8 @@ def audit_claim(
     metric : str, default "accuracy"
         What they are. Any but accuracy and the error rate needs the class sizes.
     {n_pos, n_neg}
-    n_b : int, optional
-        The rows of a separate test set for `b`.
+    n_b, n_pos_b, n_neg_b : int, optional
+        The rows, positives and negatives of a separate test set for `b`.
     disagreements : int or str, optional
         The number, or printed percentage, of rows on which just one model is right.
     correlation : float, optional
@@ -79,8 +81,15 @@ def audit_claim(
     setting = read_setting(metric, n, n_pos, n_neg)
     tried = check_whole(n_tried, "n_tried (--n-tried)", 1, 10**9)
     figures = list(read_figures({"a": a, "b": b}, truncated, same_metric=True).values())
-    _check_extras(setting, n_b, disagreements, correlation)
-    settings = [setting, setting if n_b is None else read_setting(metric, n_b, None, None)]
+    sizes_b = n_b, n_pos_b, n_neg_b
+    is_separate = sizes_b != (None, None, None)
+    _check_extras(setting, is_separate, disagreements, correlation)
+    if is_separate and not setting.metric.from_correct and sizes_b.count(None) > 1:
+        raise InputError(
+            f"{capitalised(setting.metric.label)} counts one class, so give the second test set's "
+            "class sizes: n_pos_b and n_neg_b (--n-pos-b, --n-neg-b)."
+        )
+    settings = [setting, read_setting(metric, *sizes_b) if is_separate else setting]
     possible = [each.possibilities(figure) for each, figure in zip(settings, figures, strict=True)]
     alpha = options.alpha / tried
     found: Fields
@@ -91,15 +100,16 @@ def audit_claim(
             if values is None
         )
         found = {"reason": listing(dict.fromkeys(reasons), show=str)}
-    elif n_b is not None:
-        found = _separate_sets(figures, possible, setting.n, settings[1].n, alpha)
+    elif is_separate:
+        counted_a, counted_b = (each.trials or each.n for each in settings)
+        found = _separate_sets(figures, possible, counted_a, counted_b, alpha)
     elif setting.trials is not None:
         found = _paired(figures, possible, setting.trials, disagreements, alpha)
-        if found.get("n_needed"):
-            # Recall and its like count only one class's rows.
-            found["n_needed"] = ceil(found["n_needed"] * setting.n / setting.trials)
     else:
         found = _by_variance(setting, possible, correlation, alpha, tried)
+    if found.get("n_needed"):
+        # Recall and its like count only one class's rows.
+        found["n_needed"] = ceil(found["n_needed"] * max(s.n / (s.trials or 1) for s in settings))
     low, high = (reportable(tried * each) for each in found.pop("bounds", (nan, nan)))
     result = ClaimAudit(
         verdict="impossible" if "reason" in found else verdict_of(low, high, options.alpha),
@@ -109,26 +119,37 @@ def audit_claim(
         metric=setting.metric.name,
         label=setting.metric.label,
         n=setting.n,
-        n_b=None if n_b is None else settings[1].n,
+        n_b=settings[1].n if is_separate else None,
         n_pos=setting.n_pos,
         n_neg=setting.n_neg,
         pvalue_min=low,
         pvalue_max=high,
-        _method=setting.method if n_b is None else FISHER_BOUNDS,
+        _method=FISHER_BOUNDS if is_separate else setting.method,
         confidence_level=options.confidence_level,
         n_tried=tried,
         truncated=truncated,
         **found,
     )
+    is_open = result.verdict == "depends" and not is_separate and disagreements is None
+    if is_open and (demand := setting.demand(possible[0], possible[1], alpha)):
+        overlap = demand.needed if demand.kind == "overlap" else None
+        result = replace(
+            result, overlap_needed=overlap, real_pairs=demand.quartiles, _demand=demand
+        )
     scope = "The figures are taken to come from one run on independent rows."
     notes = (_INNOCENT,) if result.verdict == "impossible" else (scope,)
     return replace(result, ask=_request(result, setting), notes=notes)
 
 
-def _check_extras(setting: Setting, n_b: Any, disagreements: Any, correlation: Any) -> None:
-    if n_b is not None and not setting.metric.from_correct:
-        raise InputError("Separate test sets (n_b) can be audited for accuracy or the error rate.")
-    if disagreements is not None and (n_b is not None or setting.trials is None):
+def _check_extras(
+    setting: Setting, is_separate: bool, disagreements: Any, correlation: Any
+) -> None:
+    if is_separate and setting.trials is None:
+        raise InputError(
+            "Separate test sets (n_b) can be audited for accuracy, recall, specificity and the "
+            "error rates."
+        )
+    if disagreements is not None and (is_separate or setting.trials is None):
         raise InputError(
             "disagreements applies to a proportion, such as accuracy, on one test set."
         )

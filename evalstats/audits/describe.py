@@ -32,10 +32,14 @@ def claim(result: ClaimAudit, p: PValues) -> Document:
     else:
         sentences = [_claim_verdict(result, subject), _claim_bounds(result, p)]
         sentences += _what_would_settle(result) + _under_assumption(result, p)
+        if (demand := result._demand) is not None:
+            sentences += [f"{capitalised(demand.need)}."] * (result.overlap_needed is not None)
+            sentences.append(demand.context)
     if result.ask:
         sentences.append(f"Ask the authors for {result.ask}.")
     bounds = [
-        _bound(each, result.confidence_level, p) for each in (result.pvalue_min, result.pvalue_max)
+        bound_cell(each, result.confidence_level, p)
+        for each in (result.pvalue_min, result.pvalue_max)
     ]
     table = Table(
         "Audit of a claim",
@@ -47,7 +51,7 @@ def claim(result: ClaimAudit, p: PValues) -> Document:
     return Document(table.title, summary, (), [table], notes=result.notes, prose_only=True)
 
 
-def _bound(pvalue: float, confidence_level: float, p: PValues) -> Number:
+def bound_cell(pvalue: float, confidence_level: float, p: PValues) -> Number:
     if isnan(pvalue):
         return Number("n/a")
     return p.show(pvalue, confidence_level, pvalue <= SMALLEST_PVALUE)
@@ -84,7 +88,7 @@ def _claim_verdict(result: ClaimAudit, subject: str) -> str:
 
 def _claim_bounds(result: ClaimAudit, p: PValues) -> str:
     low, high = (
-        _bound(x, result.confidence_level, p) for x in (result.pvalue_min, result.pvalue_max)
+        bound_cell(x, result.confidence_level, p) for x in (result.pvalue_min, result.pvalue_max)
     )
     if isnan(result.pvalue_min):
         return f"The {result.method} is {stated(high)}, from the largest possible variance."
@@ -135,7 +139,7 @@ def _under_assumption(result: ClaimAudit, p: PValues) -> list[str]:
             f"above {decimal(turn, 2)}."
         )
     if result.assumed_pvalue is not None:
-        shown = stated(_bound(result.assumed_pvalue, result.confidence_level, p))
+        shown = stated(bound_cell(result.assumed_pvalue, result.confidence_level, p))
         sentences.append(f"At an assumed correlation of {result.correlation:g}, {shown}.")
     return sentences
 
@@ -222,7 +226,7 @@ def _step(step: Step | None, result: LeaderboardAudit, p: PValues) -> list[str]:
     if step is None:
         return ["", "", ""]
     bounds = (
-        _bound(each, result.confidence_level, p) for each in (step.pvalue_min, step.pvalue_max)
+        bound_cell(each, result.confidence_level, p) for each in (step.pvalue_min, step.pvalue_max)
     )
     return [*bounds, _STEP_WORDS[step.verdict]]
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from evalstats.audits import describe
 from evalstats.audits.fitting_tables import Stretches, value_range
+from evalstats.audits.real_pairs import Demand
 from evalstats.methods.inference import Description
 from evalstats.metrics.of_labels import LabelMetric
 from evalstats.results.base import Named, Result
@@ -61,6 +62,11 @@ class ClaimAudit(Record):
     turning_correlation: float | None = None
     correlation: float | None = None
     assumed_pvalue: float | None = None
+    #: The share of the leader's errors that the other model must also make, for a safe claim.
+    overlap_needed: float | None = None
+    #: The quartiles of that overlap, or of the correlation, among "seeds" and "unrelated" models.
+    real_pairs: Mapping[str, tuple[float, float, float]] | None = None
+    _demand: Demand | None = None
     #: Why the verdict is "impossible".
     reason: str | None = None
     #: What to request from the authors.

@@ -1,10 +1,11 @@
 """`audit_scores`: can one confusion table give all of these printed metrics?"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import cast
+from typing import Literal, cast
 
 from evalstats.analysis.evaluate import evaluate_confusion
+from evalstats.audits.averages import AveragesAudit, audit_averages
 from evalstats.audits.figures import Figure, read_figures
 from evalstats.audits.fitting_tables import counted_classes, fit, smallest_conflict
 from evalstats.audits.results import ScoresAudit
@@ -14,7 +15,7 @@ from evalstats.metrics.lookup import find_metric
 from evalstats.metrics.of_labels import LabelMetric
 from evalstats.results.base import Named
 from evalstats.support.docstrings import documented
-from evalstats.support.errors import InputError
+from evalstats.support.errors import InputError, check_choice
 from evalstats.support.limits import MAX_AUDIT_ROWS, MAX_AUDIT_ROWS_WITHOUT_CLASS_SIZES
 
 
@@ -25,22 +26,32 @@ def audit_scores(
     n_pos: int | None = None,
     n_neg: int | None = None,
     n: int | None = None,
+    folds: Sequence[tuple[int, int]] | None = None,
+    class_sizes: Sequence[int] | None = None,
+    average: Literal["macro", "weighted"] | None = None,
     beta: float | None = None,
     truncated: bool = False,
     confidence_level: float = 0.95,
-) -> ScoresAudit:
-    """Find the two-class confusion tables that give these metrics, as printed.
+) -> ScoresAudit | AveragesAudit:
+    """Find whether any predictions give these metrics, as printed.
 
     Parameters
     ----------
     scores : dict
         Each metric's figure, as text, since "0.910" says more than "0.91".
-    {n_pos, n_neg, n, beta, truncated, confidence_level}
+    {n_pos, n_neg, n}
+    folds : list of (n_pos, n_neg), optional
+        For means over folds, each fold's class sizes.
+    class_sizes : list of int, optional
+        For many classes, the rows of each.
+    average : {"macro", "weighted"}, optional
+        With `class_sizes`, how a metric of one class was averaged; by default macro.
+    {beta, truncated, confidence_level}
 
     Returns
     -------
-    ScoresAudit
-        With `consistent`, the `tables` that fit, or the `conflict` if none does.
+    ScoresAudit or AveragesAudit
+        With `consistent` and any `conflict`; and the `tables` that fit, or the `unchecked` means.
 
     References
     ----------
@@ -54,6 +65,19 @@ def audit_scores(
     [Table(tp=104, fn=16, fp=28, tn=352)]
     """
     check_options(confidence_level)
+    printed, metrics = _by_canonical_name(scores), dict(TABLE_METRICS)
+    if beta is not None or "fbeta" in printed:
+        metrics["fbeta"] = cast(LabelMetric, find_metric("fbeta", beta))
+    read = read_figures(printed, truncated, same_metric=False)
+    figures = {metrics[name]: figure for name, figure in read.items()}
+    if average is not None:
+        check_choice(average, ("macro", "weighted"), "average")
+        if class_sizes is None:
+            raise InputError("average (--average) goes with class_sizes (--class-sizes).")
+    if folds is not None or class_sizes is not None:
+        if sum(each is not None for each in (folds, class_sizes, n, n_pos, n_neg)) > 1:
+            raise InputError("Give the sizes in one way: as folds, as class_sizes, or as n.")
+        return audit_averages(figures, folds, class_sizes, average or "macro")
     n, n_pos, n_neg = read_sizes(n, n_pos, n_neg, MAX_AUDIT_ROWS)
     if n_pos is None and n > MAX_AUDIT_ROWS_WITHOUT_CLASS_SIZES:
         raise InputError(
@@ -61,12 +85,6 @@ def audit_scores(
             f"{MAX_AUDIT_ROWS_WITHOUT_CLASS_SIZES:,}. Give n_pos (--n-pos), which raises it to "
             f"{MAX_AUDIT_ROWS:,}."
         )
-    printed = _by_canonical_name(scores)
-    metrics = dict(TABLE_METRICS)
-    if beta is not None or "fbeta" in printed:
-        metrics["fbeta"] = cast(LabelMetric, find_metric("fbeta", beta))
-    read = read_figures(printed, truncated, same_metric=False)
-    figures = {metrics[name]: figure for name, figure in read.items()}
     blocks = fit(figures, n, n_pos)
     conflict = () if blocks else smallest_conflict(figures, n, n_pos)
     result = ScoresAudit(
@@ -119,7 +137,8 @@ def _innocent_explanations(
     cut_off = "" if truncated else ", or figures cut off rather than rounded"
     notes = [
         "Averaging over folds or seeds is an innocent explanation, since averages need not fit any "
-        f"one table. So are averaging over classes, a different positive class{cut_off}."
+        f"one table. So are averaging over classes, a different positive class{cut_off}. "
+        "For averages, give folds= (--folds) or class_sizes= (--class-sizes)."
     ]
     for metric, figure in conflict.items():
         if figure.low <= 0 <= figure.high and not counted_classes(metric):

@@ -8,6 +8,7 @@ from evalstats.audits import accuracy_claims, metric_claims
 from evalstats.audits.figures import Figure
 from evalstats.audits.fitting_tables import counted_classes
 from evalstats.audits.metric_claims import Uncertain
+from evalstats.audits.real_pairs import Demand
 from evalstats.methods.inference import SMALLEST_PVALUE, Description
 from evalstats.metrics.catalog import METRICS
 from evalstats.metrics.definition import Metric
@@ -84,6 +85,24 @@ class Setting:
         if self.trials is not None:
             return accuracy_claims.paired_bounds(first, second, self.trials)
         return nan, metric_claims.largest_pvalue(first, second)
+
+    def demand(self, first: Any, second: Any, alpha: float) -> Demand | None:
+        """How alike the two models must be for the claim to hold; None if that cannot settle it."""
+        if (n := self.trials) is None:
+            turn = metric_claims.turning_correlation(first, second, alpha)
+            return (
+                Demand("auc" if self.metric.uses_scores else "f1", turn) if abs(turn) < 1 else None
+            )
+        safe = accuracy_claims.safe_disagreements(first, second, n, alpha)
+        if safe is None:
+            return None
+        ahead = (
+            max(first[0], second[0])
+            if self.metric.direction > 0
+            else n - min(first[-1], second[-1])
+        )
+        losses = (safe - accuracy_claims.gap_range(first, second)[0]) // 2
+        return Demand("overlap", max(1 - losses / (n - ahead), 0.0)) if ahead < n else None
 
     def why_impossible(self, figure: Figure) -> str:
         if self.trials is not None:

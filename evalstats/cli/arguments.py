@@ -111,6 +111,11 @@ def _only(columns: ByClass) -> FileColumn:
     return columns[None]
 
 
+def _precision(column: FileColumn) -> type:
+    kind = str(getattr(column.values.type, "value_type", column.values.type))
+    return {"halffloat": np.float16, "float": np.float32}.get(kind, np.float64)
+
+
 class _Reader:
     def __init__(self, args: Namespace, files: Files) -> None:
         self._args, self._index = args, files.index
@@ -123,9 +128,7 @@ class _Reader:
 
     def numbers(self, columns: ByClass, read: Any = as_numbers) -> Numbers:
         column = _only(columns)
-        kind = column.values.type
-        precision = np.float32 if getattr(kind, "value_type", kind) == "float" else np.float64
-        return Numbers(self._origin(column), read(column), precision=precision)
+        return Numbers(self._origin(column), read(column), precision=_precision(column))
 
     def facts(self, known: dict[str, ByClass]) -> dict[str, Any]:
         options: dict[str, Any] = {"drop_missing": True} if self._args.drop_missing else {}
@@ -147,7 +150,7 @@ class _Reader:
         first, *_, last = [*columns.values()] * 2
         name = f"the columns {first.heading!r} to {last.heading!r} of {first.file}"
         matrix = np.column_stack([as_numbers(column) for column in columns.values()])
-        return Numbers(self._origin(first, name), matrix, list(columns))
+        return Numbers(self._origin(first, name), matrix, list(columns), _precision(first))
 
     def scores(self, columns: ByClass, classes: Sequence[Any]) -> Numbers:
         if None in columns:

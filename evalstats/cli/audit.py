@@ -1,19 +1,24 @@
-"""The audit subcommand: a claim, a set of metrics, or a leaderboard."""
+"""The audit subcommand: a claim, a set of metrics, a leaderboard or a whole table."""
 
 import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
+from evalstats.audits.cells import read_cells
 from evalstats.audits.claim import audit_claim
 from evalstats.audits.leaderboard import audit_leaderboard
+from evalstats.audits.pasted import Grid, from_markup, from_source
 from evalstats.audits.scores import audit_scores
+from evalstats.audits.spreads import MEANINGS
+from evalstats.audits.table import audit_grid
 from evalstats.cli import options
 from evalstats.cli.options import given
 from evalstats.cli.selection import conditions, read_selected
-from evalstats.cli.specs import count, name_and_value, number
+from evalstats.cli.specs import count, name_and_value, number, values_by_name
 from evalstats.files.column import FileColumn
-from evalstats.files.opening import open_source
-from evalstats.files.source import spelling
+from evalstats.files.opening import STANDARD_INPUT, read_bytes, source_of
+from evalstats.files.source import Source, spelling
 from evalstats.files.table import mostly_numbers
 from evalstats.inputs.options import ADJUSTMENTS
 from evalstats.results.base import Result
@@ -25,10 +30,16 @@ _ACCURACY = re.compile(r"((test|val\w*|top.?\d)[_.-]?)?(acc|accuracy|score|top.?
 _NOT_SCORES = ("", "rank", "#", "id", "index", "place", "position", "year")
 _SHARED = ("n", "n_pos", "n_neg", "truncated", "confidence_level")
 _OWN = {
-    "a claim": ("metric", "n_b", "disagreements", "correlation", "n_tried"),
-    "a set of metrics": ("beta",),
+    "a claim": ("metric", "n_b", "n_pos_b", "n_neg_b", "disagreements", "correlation", "n_tried"),
+    "a set of metrics": ("beta", "folds", "class_sizes", "average"),
+    "a table": ("metric", "runs", "spread", "n_splits", "sheet"),
     "a leaderboard": ("metric", "adjust", "model_column", "score", "sheet", "where"),
 }
+
+
+def fold(text: str) -> tuple[int, int]:
+    positives, negatives = map(count, text.split(":"))
+    return positives, negatives
 
 
 # fmt: off
@@ -36,20 +47,29 @@ def set_up(parser: ArgumentParser) -> None:
     parser.add_argument(
         "files", nargs="+", metavar="FIGURE",
         help="two scores exactly as printed; or METRIC=FIGURE for each of one model's metrics; or "
-        "a file of models and scores")
+        "a file with a leaderboard, or a table as Markdown, LaTeX, CSV or TSV")
     add = parser.add_argument_group("the test set").add_argument
-    add("--n", type=count, metavar="N", help="its rows")
+    add("--n", action="append", metavar="[COLUMN=]N", help="its rows")
     add("--n-pos", type=count, metavar="N", help="its positive rows")
     add("--n-neg", type=count, metavar="N", help="its negative rows")
     add("--truncated", action="store_true", help="the figures may be cut off, not rounded")
     add = parser.add_argument_group("a claim").add_argument
     add("--metric", metavar="NAME", help="what the scores are (default: accuracy)")
     add("--n-b", type=count, metavar="N", help="the rows of a separate test set for the second")
+    add("--n-pos-b", type=count, metavar="N", help="that set's positive rows")
+    add("--n-neg-b", type=count, metavar="N", help="that set's negative rows")
     add("--disagreements", metavar="N", help="the rows (or %%) on which just one model is right")
     add("--correlation", type=number, metavar="R", help="assumed, between two AUCs, F1s or MCCs")
     add("--n-tried", type=count, metavar="N", help="the models from which the winner was picked")
     add = parser.add_argument_group("a set of metrics").add_argument
     add("--beta", type=number, metavar="B", help="the beta of fbeta")
+    add("--folds", nargs="+", type=fold, metavar="POS:NEG", help="for means, each fold's sizes")
+    add("--class-sizes", nargs="+", type=count, metavar="N", help="for many classes, their rows")
+    add("--average", choices=("macro", "weighted"), help="over those classes (default: macro)")
+    add = parser.add_argument_group("a table (also takes --metric)").add_argument
+    add("--runs", action="append", metavar="[COLUMN=]N", help="the runs behind each spread")
+    add("--spread", choices=tuple(MEANINGS), help="what follows the plus-minus sign")
+    add("--n-splits", type=count, metavar="K", help="if the runs are folds, those in one repeat")
     add = parser.add_argument_group("a leaderboard (also takes --metric)").add_argument
     add("--model-column", metavar="COLUMN", help="the names (default: the column of text)")
     add("--score", metavar="COLUMN", help="the scores (default: the column of numbers)")
@@ -62,22 +82,56 @@ def set_up(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> Result:
     values, shared = args.files, given(args, *_SHARED)
+    if args.n:
+        shared["n"] = values_by_name(args.n, "--n", count)
     if all("=" in value and not Path(value).is_file() for value in values):
         _refuse_other_options(args, "a set of metrics")
         figures = [name_and_value(value, "audit", "METRIC=FIGURE") for value in values]
         if len(dict(figures)) < len(figures):
             raise InputError("A metric is given twice; keep one figure for each.")
-        return audit_scores(dict(figures), **shared, **given(args, "beta"))
+        return audit_scores(dict(figures), **shared, **given(args, *_OWN["a set of metrics"]))
     if len(values) == 2 and not any("=" in value for value in values):
         _refuse_other_options(args, "a claim")
         return audit_claim(values[0], values[1], **shared, **given(args, *_OWN["a claim"]))
     if len(values) == 1 and not _FIGURE.fullmatch(values[0]):
-        _refuse_other_options(args, "a leaderboard")
-        return audit_leaderboard(_leaderboard(args), **shared, **given(args, "metric", "adjust"))
+        return _audit_file(args, shared)
     raise InputError(
         "audit takes two figures (91.2% 90.4%), or METRIC=FIGURE pairs (accuracy=0.912 "
-        "recall=0.87), or one leaderboard file."
+        "recall=0.87), or one file."
     )
+
+
+def _audit_file(args: Namespace, shared: dict[str, Any]) -> Result:
+    """It is a leaderboard if it is one plain column of scores, or if an option says which."""
+    name = "standard input" if args.files[0] == STANDARD_INPUT else args.files[0]
+    data = read_bytes(args.files[0], name)
+    as_leaderboard = given(args, "adjust", "model_column", "score", "where")
+    grid = None if as_leaderboard else from_markup(name, data)
+    if grid is None:
+        named = [each for each in (args.model_column, args.score) if each]
+        named += [each.column for each in conditions(args.where)]
+        source = source_of(name, data, named, args.sheet)
+        grid = None if as_leaderboard else from_source(source)
+        if grid is None or not _is_a_table(args, shared, grid):
+            _refuse_other_options(args, "a leaderboard")
+            board = _leaderboard(args, source)
+            return audit_leaderboard(board, **shared, **given(args, "metric", "adjust"))
+    _refuse_other_options(args, "a table")
+    sizes = {size: shared.pop(size, None) for size in ("n", "n_pos", "n_neg")}
+    runs = values_by_name(args.runs, "--runs", count)
+    return audit_grid(grid, sizes, runs, **shared, **given(args, "spread", "n_splits", "metric"))
+
+
+def _is_a_table(args: Namespace, shared: dict[str, Any], grid: Grid) -> bool:
+    if args.runs or args.spread or isinstance(shared.get("n"), dict):
+        return True
+    try:
+        columns = read_cells(grid)[0]
+    except InputError:
+        return False
+    is_marked = any(c.is_bold or c.spread for cells in columns.values() for c in cells.values())
+    scores = [spelling(heading) for heading in columns if spelling(heading) not in _NOT_SCORES]
+    return is_marked or (len(scores) > 1 and spelling(args.metric or "accuracy") not in scores)
 
 
 def _refuse_other_options(args: Namespace, kind: str) -> None:
@@ -86,10 +140,8 @@ def _refuse_other_options(args: Namespace, kind: str) -> None:
             raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}.")
 
 
-def _leaderboard(args: Namespace) -> dict[str, str]:
-    named = [name for name in (args.model_column, args.score) if name]
+def _leaderboard(args: Namespace, source: Source) -> dict[str, str]:
     where = conditions(args.where)
-    source = open_source(args.files[0], named + [each.column for each in where], args.sheet)
     columns = read_selected(source, where)
     picked = [columns[source.require(each.column)] for each in where]
 

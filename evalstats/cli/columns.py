@@ -13,6 +13,7 @@ from evalstats.cli.selection import Condition, matching_all
 from evalstats.cli.specs import CLASS_PLACEHOLDER, ColumnSpec, file_stems
 from evalstats.files import joining
 from evalstats.files.column import FileColumn
+from evalstats.files.items import averaged, check_items, item_ids
 from evalstats.files.joining import Part
 from evalstats.files.opening import open_source
 from evalstats.files.source import Source, spelling
@@ -32,6 +33,20 @@ ByClass = dict[str | None, FileColumn]
 class Place:
     file: int
     positions: dict[str | None, int]
+
+
+@dataclass(frozen=True)
+class Items:
+    """What the options say about the items that the rows stand for."""
+
+    key: Sequence[str]
+    #: The columns in each of whose values ids may start afresh.
+    scopes: Sequence[str]
+    groups: Sequence[Place]
+    are_independent: bool
+    are_averaged: bool
+    #: A file may lack some of them.
+    may_lack: bool
 
 
 class Files:
@@ -77,43 +92,29 @@ class Files:
         return InputError(f"Column {column!r} is in several files{detail} write {choices}.")
 
     def read(
-        self,
-        id_columns: Sequence[str],
-        owners: Sequence[Sequence[Place]],
-        where: Sequence[Condition],
-        *,
-        items_may_repeat: bool,
-        items_may_lack: bool,
-        scopes: Sequence[str],
+        self, owners: Sequence[Sequence[Place]], where: Sequence[Condition], items: Items
     ) -> None:
-        """`owners` are the columns of models' names and of runs, in the files that have them.
-        Ids may start afresh in each of `scopes`."""
+        """`owners` are the columns of models' names and of runs, in the files that have them."""
         long_files = [place for places in owners for place in places]
         for source, wanted in zip(self._sources, self._wanted, strict=True):
             if not wanted:
                 raise InputError(f"No column of {source.name} is used; name one, or leave it out.")
-        ids = [
-            [source.require(name) for name in id_columns] for source in self._sources if id_columns
-        ]
+        ids = [[source.require(name) for name in items.key] for source in self._sources]
         widths = [len(source.headings) for source in self._sources]
         extras = self._clues_to_order({place.file for place in long_files})
-        if ids:
-            extras = [
-                {*keys, *(clues if items_may_repeat else ())}
-                for keys, clues in zip(ids, extras, strict=True)
-            ]
-        item_ids = [
-            []
-            if ids or items_may_repeat
-            else [p for p in joining.item_ids(source.headings) if p not in wanted]
+        may_repeat = items.are_independent or bool(items.groups)
+        if items.key:
+            extras = [clues if may_repeat else set() for clues in extras]
+        like_ids = [
+            [p for p in item_ids(source.headings) if p not in wanted and not items.are_independent]
             for source, wanted in zip(self._sources, self._wanted, strict=True)
         ]
         located = [(each, self.locate(ColumnSpec(each.column))) for each in where]
         whole = []
         for i, source in enumerate(self._sources):
-            positions = sorted({*self._wanted[i], *extras[i], *item_ids[i]})
+            positions = sorted({*self._wanted[i], *extras[i], *ids[i], *like_ids[i]})
             columns = dict(zip(positions, source.read(positions), strict=True))
-            if ids:
+            if items.key:
                 columns[_KEY] = joining.as_one_key([columns[position] for position in ids[i]])
             whole.append(Part(source.name, columns, self._outputs[i]))
         # The files' bytes are no longer needed.
@@ -123,21 +124,25 @@ class Files:
             for model, own in _split(part, model_at.get(i), "model").items():
                 for run, each in _split(own, run_at.get(i), "run").items():
                     self._parts[i, (model, run)] = each
+        group_at = {place.file: place.positions[None] for place in items.groups}
+        for (i, owner), part in self._parts.items():
+            if items.are_averaged:
+                self._parts[i, owner] = averaged(part, part.columns[_KEY])
+            elif not items.are_independent and (i in group_at or not group_at):
+                key, named = (
+                    [part.columns[p] for p in each[i] if p in part.columns]
+                    for each in (ids, like_ids)
+                )
+                group = part.columns[group_at[i]] if group_at else None
+                check_items(part, key, named, set(map(spelling, items.scopes)), group)
         parts = list(self._parts.values())
-        if ids:
-            for (i, _), part in () if items_may_repeat else self._parts.items():
-                key = [part.columns[position] for position in ids[i]]
-                joining.refuse_samples_as_items(part, key, set(map(spelling, scopes)))
+        if items.key:
             keys = [part.columns.pop(_KEY) for part in parts]
             parts, self.index = joining.join_by_id(
-                parts, keys, may_repeat=items_may_repeat, may_lack=items_may_lack
+                parts, keys, may_repeat=may_repeat, may_lack=items.may_lack
             )
             self._parts = dict(zip(self._parts, parts, strict=True))
             return
-        for (i, _), part in self._parts.items():
-            for position in item_ids[i]:
-                if position in part.columns:
-                    joining.refuse_repeats(part, part.columns[position])
         joining.check_positions(parts)
         single = [part for i, part in enumerate(whole) if widths[i] == 1]
         joining.check_empty_rows(single)
@@ -175,9 +180,17 @@ class Files:
                         np.asarray(pc.is_in(ours, theirs.filter(r))) for r in (~rows, rows)
                     )
                     kept[i] &= stay | ~gone
+                    if pc.count_distinct(both := ours.filter(stay & gone)).as_py() < len(both):
+                        raise InputError(
+                            f"{part.name} repeats an id that --where keeps only in some rows, but "
+                            f"has no column {tests[j][0][0].column!r} to tell which; add it."
+                        )
                 elif len(rows) == len(kept[i]):
                     kept[i] &= rows
         first = min(own)
+        by_position = _KEY not in parts[first].columns and len({len(rows) for rows in kept}) == 1
+        if by_position and not all(np.array_equal(rows, kept[first]) for rows in kept):
+            raise InputError("--where keeps different rows of each file; join them with --id.")
         self.notes.append(
             f"Used the {kept[first].sum():,} of {len(kept[first]):,} rows of {parts[first].name} "
             f"where {listing((each for each, _ in where), show=str)}."

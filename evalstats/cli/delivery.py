@@ -4,10 +4,12 @@ import os
 import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from evalstats.cli.specs import name_and_value
+from evalstats.cli.options import given
+from evalstats.cli.specs import comma_separated, name_and_value
 from evalstats.files.writing import write_whole
 from evalstats.output.formats.data import as_csv
 from evalstats.output.forms import encoded, file_content, form_for, render
@@ -15,6 +17,7 @@ from evalstats.output.plots.figures import IMAGE_ENDINGS, PLOTS
 from evalstats.results.base import Result
 from evalstats.results.comparison import Comparison
 from evalstats.results.evaluation import Evaluation
+from evalstats.results.table import Tabulated
 from evalstats.support.errors import InputError, WriteError, check_choice
 
 
@@ -26,6 +29,7 @@ class Delivery:
         self._output = None if args.output in (None, "-") else Path(args.output)
         if self._output and (args.format is None or self._output.suffix.lower() in IMAGE_ENDINGS):
             self._form = form_for(self._output)
+        self._table, self._layout = getattr(args, "table", None), _layout(args)
         self._plots = []
         for text in getattr(args, "plot", None) or ():
             kind, file = name_and_value(text, "--plot", "KIND=FILE, such as roc=roc.png")
@@ -43,6 +47,8 @@ class Delivery:
         contents = {path: file_content(result, form, kind) for path, form, kind in self._plots}
         if self._rows:
             contents[self._rows] = encoded(as_csv(_rows_of(result).reset_index()), "csv")
+        if self._table is not None and isinstance(result, Tabulated):
+            result = result.table(self._table or None, **self._layout)
         if self._output:
             contents[self._output] = file_content(result, self._form)
         text = "" if self._output else render(result, self._form).rstrip("\n") + "\n"
@@ -56,6 +62,19 @@ class Delivery:
             # A reader such as `head` may have seen enough. The verdict still sets the status.
             if not isinstance(error, BrokenPipeError):
                 raise WriteError(f"Cannot write to standard output: {error.strerror}.") from None
+
+
+def _layout(args: Namespace) -> dict[str, Any]:
+    if not hasattr(args, "table"):
+        return {}
+    layout = given(args, "percent", "digits", "spread", "sort", "table_metric", "rename")
+    if layout and args.table is None:
+        raise InputError(f"--{next(iter(layout)).replace('_', '-')} goes with --table.")
+    if "spread" in layout and args.spread == "none":
+        layout["spread"] = None
+    names = (name_and_value(text, "--rename", "OLD=NEW") for text in layout.pop("rename", ()))
+    metrics = comma_separated(layout.pop("table_metric", None))
+    return layout | {"names": dict(names), "metrics": metrics}
 
 
 def _rows_of(result: Result) -> pd.DataFrame:

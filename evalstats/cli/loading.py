@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from evalstats.cli.arguments import OUTPUTS, Loaded, Models, as_arguments
-from evalstats.cli.columns import ByClass, Files, Place
+from evalstats.cli.columns import ByClass, Files, Items, Place
 from evalstats.cli.selection import conditions
 from evalstats.cli.specs import ColumnSpec, column_spec, each_run
 from evalstats.inputs.per_item import MATCHES
@@ -58,15 +58,19 @@ def load(args: Namespace, *, one_model: bool) -> Loaded:
             raise files.ambiguity(spec.column, found)
     if ids and args.repeat is not None:
         ids = list(dict.fromkeys([*ids, facts["repeat"].column]))
-    may_repeat = args.independent_rows or args.group is not None or (args.repeat and not ids)
-    files.read(
+    items = Items(
         ids,
-        owners,
-        where,
-        items_may_repeat=bool(may_repeat),
-        items_may_lack=args.drop_missing,
-        scopes=[spec.column for role, spec in facts.items() if role.startswith(("by", "repeat"))],
+        [
+            spec.column
+            for role, spec in facts.items()
+            if role.startswith(("by", "fold", "repeat", "group"))
+        ],
+        places.get("group", []),
+        args.independent_rows or (args.repeat is not None and not ids),
+        bool(args.average_samples),
+        args.drop_missing,
     )
+    files.read(owners, where, items)
     known = {role: files.agreed(facts[role], found) for role, found in places.items()}
     unused = [h for h in files.headings if _FOLD_NAME.fullmatch(h) and h not in expected]
     if unused and args.fold is None:
@@ -84,6 +88,11 @@ def _check_roles(args: Namespace) -> None:
         )
     if args.truth is None and not (args.correct or args.values or args.matches):
         raise InputError("Name the column of true classes with --truth.")
+    if args.average_samples:
+        if not args.id or args.truth or args.matches or args.count or args.independent_rows:
+            raise InputError("--average-samples needs --id, and --correct or --values.")
+        if args.correct and not args.values:
+            args.values, args.correct, args.greater_is_better = args.correct, None, True
     if args.independent_rows and args.group is not None:
         raise InputError("--independent-rows and --group contradict each other; give one.")
 

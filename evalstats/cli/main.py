@@ -1,8 +1,10 @@
 """The `evalstats` command."""
 
 import logging
+import os
 import re
 import sys
+import warnings
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -76,7 +78,8 @@ COMMANDS = {
         "FIGURE FIGURE | METRIC=FIGURE... | FILE",
         "91.2% 90.4% --n 2000\n"
         "accuracy=0.912 recall=0.87 --n-pos 120 --n-neg 380\n"
-        "leaderboard.csv --n 10000",
+        "leaderboard.csv --n 10000\n"
+        "table.tex --runs 5 --spread sd",
         audit.set_up,
         audit.run,
     ),
@@ -124,7 +127,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         # It would add a line of its own to our message about a file that is not text.
         logging.getLogger("bs4").setLevel(logging.ERROR)
-        return _run(argv)
+        # A notebook passes its own backend on to the commands that it runs.
+        os.environ["MPLBACKEND"] = "agg"
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _complain(str(message))
+            return _run(argv)
     except InputError as error:
         _complain(str(error))
         return FAILED if isinstance(error, WriteError) else BAD_INPUT

@@ -79,6 +79,8 @@ def _add_experiment(parser: ArgumentParser, owner: ArgumentParser) -> None:
             help="a model's number for each item; takes the place of --truth and --pred"),
         add("--matches", action="append", metavar="[NAME=]TP,FP,FN",
             help="a model's counts of spans in each document; likewise"),
+        add("--average-samples", action="store_true",
+            help="give each --id the mean of its rows' --correct or --values"),
         add("--run-column", **once, help="the seeds or readers, in a file with rows for each"),
         add("--by", action="append", metavar="COLUMN",
             help="subgroups or tasks; repeat it for their intersections"),
@@ -156,11 +158,24 @@ def add_output(parser: ArgumentParser, *, plots: bool = True) -> Any:
     add = parser.add_argument_group("output").add_argument
     add("--format", choices=FORMATS, metavar="FORMAT",
         help=f"{', '.join(FORMATS)} (default: by the ending of --output, or else text)")
-    images = ", .png, .svg, .pdf" if plots else ""
+    images = ", .png, .tiff, .svg, .pdf" if plots else ""
     add("--output", "-o", metavar="FILE",
-        help=f"write here: .txt, .json, .csv, .md, .tex, .bib, .html (a report){images}")
+        help=f"write here: .txt, .json, .csv, .md, .tex, .bib, .html or .docx (a report){images}")
     if plots:
         add("--plot", action="append", metavar="KIND=FILE",
             help=f"also save a figure: {', '.join(PLOTS)}")
+        _add_table(parser)
     return add
+
+
+def _add_table(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("one table").add_argument
+    add("--table", nargs="?", const="", metavar="TITLE",
+        help="output only a paper's results table; or another, by words of its title")
+    add("--table-metric", action="append", metavar="NAME[,NAME]", help="the metrics that it shows")
+    add("--percent", action="store_true", default=None, help="show shares as percentages")
+    add("--digits", type=int, metavar="N", help="decimals for every cell")
+    add("--spread", choices=("ci", "sd", "se", "none"), help="after each value (default: ci)")
+    add("--sort", action="store_true", default=None, help="put the best model first")
+    add("--rename", action="append", metavar="OLD=NEW", help="what to show for a name")
 # fmt: on

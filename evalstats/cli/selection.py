@@ -7,7 +7,7 @@ import numpy as np
 
 from evalstats.cli.specs import name_and_value
 from evalstats.files.column import FileColumn
-from evalstats.files.labels import likeness
+from evalstats.files.labels import likeness, typed
 from evalstats.files.source import Source
 from evalstats.files.table import read_all
 from evalstats.support.arrays import Flags
@@ -29,6 +29,10 @@ class Condition:
         if not alike:
             raise InputError(
                 f"No row has {self.value!r} in {column.name}; {suggest(self.value, texts)}"
+            )
+        if isinstance(wanted := typed(self.value), int):
+            return np.isin(
+                codes, [i for i, text in enumerate(texts) if typed(text) == wanted] or alike
             )
         return np.isin(codes, [texts.index(self.value)] if self.value in texts else alike)
 

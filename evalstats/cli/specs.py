@@ -33,7 +33,11 @@ class NamedFile(str):
     @classmethod
     def of(cls, text: str) -> "NamedFile":
         name, equals, path = text.partition("=")
-        if not (equals and name) or "/" in name or Path(text).exists():
+        if (
+            not (equals and name)
+            or Path(text).exists()
+            or ("/" in name and not Path(path).exists())
+        ):
             return cls(text)
         file = cls(path)
         file.name = name
@@ -54,13 +58,16 @@ def file_stems(paths: Sequence[str]) -> list[str]:
 
 
 def column_spec(text: str, paths: Sequence[str], *, named: bool = False) -> ColumnSpec:
-    name = None
+    name, stems = None, file_stems(paths)
     if named and "=" in text:
-        # A model's name is likelier than a column's to hold an equals sign.
-        name, text = text.rsplit("=", 1)
+        # A model's name is likelier than a column's to hold an equals sign; a partition's has one.
+        starts = (text.find(f"{stem}:") for stem in stems if "=" in stem)
+        before = text[: next((start for start in starts if start >= 0), len(text))]
+        name = before.rpartition("=")[0]
+        text = text[len(name) + ("=" in before) :]
     if text.startswith(f"{EVERY_FILE}:"):
         return ColumnSpec(text[2:], None, name or None, in_every_file=True)
-    for i, (path, stem) in enumerate(zip(paths, file_stems(paths), strict=True)):
+    for i, (path, stem) in enumerate(zip(paths, stems, strict=True)):
         for prefix in (stem, path, Path(path).name if Path(path).stem == stem else path):
             if text.startswith(f"{prefix}:"):
                 return ColumnSpec(text[len(prefix) + 1 :], (i,), name or None)

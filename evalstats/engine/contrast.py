@@ -32,7 +32,8 @@ class Contrast(Statistic):
             low += weight * statistic.bounds[weight < 0]
             high += weight * statistic.bounds[weight > 0]
         super().__init__(first.design, value, (round(low, 12), round(high, 12)))
-        self.is_difference, self.n_runs = terms[-1][0] < 0, max(first.n_runs, last.n_runs)
+        self.is_difference = terms[-1][0] < 0
+        self.n_runs = max(each.n_runs for each in self.statistics)
         self.source = first.source if first.source == last.source else "jackknife"
         self.is_average, self.is_distance = first.is_average, first.is_distance
         #: Its two sides are on different rows.
@@ -131,6 +132,10 @@ class Contrast(Statistic):
 
     def run(self, index: int) -> Statistic:
         return Contrast([(weight, each.run(index)) for weight, each in self.terms])
+
+    @property
+    def standard_deviation(self) -> float | None:
+        return super().standard_deviation if self.same_runs else None
 
     @cached_property
     def run_spreads(self) -> list[RunSpread]:
@@ -233,3 +238,7 @@ class MeanOverFolds(Statistic):
         self.values, self.n_splits = np.array([each.value for each in folds]), n_splits
         problem = next((f"In a fold: {each.problem}" for each in folds if isnan(each.value)), "")
         super().__init__(design, float(np.sort(self.values).mean()), folds[0].bounds, problem)
+
+    @property
+    def standard_deviation(self) -> float | None:
+        return float(np.sort(self.values).std(ddof=1)) if np.isfinite(self.values).all() else None

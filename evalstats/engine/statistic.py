@@ -97,6 +97,13 @@ class Statistic:
     def run(self, index: int) -> "Statistic":
         return self
 
+    @property
+    def standard_deviation(self) -> float | None:
+        """Over its runs."""
+        values = np.sort([self.run(i).value for i in range(self.n_runs)])
+        is_known = self.n_runs and np.isfinite(values).all()
+        return float(values.std(ddof=1)) if is_known else None
+
     @cached_property
     def run_spreads(self) -> list[RunSpread]:
         return []

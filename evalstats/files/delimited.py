@@ -50,7 +50,8 @@ class Delimited(Source):
         )
         self._has_quotes = data.find(b'"', start := sample[header][1]) >= 0
         if self._has_quotes or separator == " ":
-            data = with_plain_quotes(name, data, start, separator)
+            plain = with_plain_quotes(name, data, start, separator, self._width)
+            data, self._has_quotes = plain or data, self._has_quotes and plain is not None
         self._body = pa.py_buffer(data)[start:]
 
     def _columns(self, positions: Sequence[int]) -> list[FileColumn]:
@@ -88,6 +89,7 @@ class Delimited(Source):
                 csv.ReadOptions(column_names=names, **reading),
                 csv.ParseOptions(
                     delimiter=self._separator,
+                    quote_char='"' if self._has_quotes else False,
                     newlines_in_values=self._has_quotes,
                     ignore_empty_lines=False,
                     invalid_row_handler=handler,
@@ -156,7 +158,8 @@ def _rows(data: bytes, separator: str) -> Iterator[tuple[Row, int]]:
     """Each row, and where it ends. Arrow cannot read rows of any width, as titles have."""
     mark = re.escape(separator).encode()
     cell = re.compile(
-        rb" *(?:(%s) *(?=[%s\r\n]|$)|([^%s\r\n]*))(%s|\r\n?|\n|$)" % (QUOTED, mark, mark, mark)
+        rb" *(?:(%s) *(?=[%s\r\n]|$)|([^%s\r\n]*))(%s|\r\n?|\n|$)"
+        % (QUOTED + rb'|"(?:\\"|[^"])*+"', mark, mark, mark)
     )
     row, start = [], 0
     for match in cell.finditer(data):

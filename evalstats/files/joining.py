@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -22,18 +22,6 @@ _ID_NAME = re.compile(
     r"(.*[ _.-])?(id|idx|[qp]id|uid|uuid|guid|index|key)"
     r"|(doc|question|user|row)id|(file|image|img|sample|example|item|case)"
     r"[ _]?(name|path|id)?|path|row|patient|subject|(?-i:.*[a-z]I[dD])",
-    re.IGNORECASE,
-)
-# Narrower: these name a test item itself, and not a patient or a passage that items share.
-_ITEM_ID = re.compile(
-    r"id|idx|qid|uid|uuid|guid|(doc(ument)?|item|example|sample|question|instance|record|row|image"
-    r"|img|case|problem|prompt|custom|request|message|test)[ _.-]?(id|idx)",
-    re.IGNORECASE,
-)
-# Ids may start afresh in each of these.
-_SCOPE = re.compile(
-    r"(task|dataset|benchmark|subject|subset|split|category|source|file|corpus|shard|site)"
-    r"([ _]?(name|id))?",
     re.IGNORECASE,
 )
 _EXAMPLES = 3
@@ -62,12 +50,6 @@ def is_id_name(heading: str) -> bool:
     return _ID_NAME.fullmatch(heading) is not None
 
 
-def item_ids(headings: Sequence[str]) -> list[int]:
-    """The positions of the columns that name the items. In code benchmarks, task_id does."""
-    found = [i for i, heading in enumerate(headings) if _ITEM_ID.fullmatch(heading)]
-    return found or [i for i, heading in enumerate(headings) if spelling(heading) == "task_id"]
-
-
 def refuse_repeats(part: Part, column: FileColumn) -> None:
     if pc.count_distinct(column.values).as_py() == len(column):
         return
@@ -82,22 +64,6 @@ def refuse_repeats(part: Part, column: FileColumn) -> None:
             "row for each model, run or repeat, add --model-column, "
             "--run-column or --repeat."
         )
-
-
-def refuse_samples_as_items(
-    part: Part, key: Sequence[FileColumn], declared: Collection[str]
-) -> None:
-    """In a key such as id and epoch, the second tells apart the copies of one item."""
-    headings = [column.heading for column in key]
-    naming = [
-        column
-        for i, column in enumerate(key)
-        if i in item_ids(headings)
-        or _SCOPE.fullmatch(column.heading)
-        or spelling(column.heading) in declared
-    ]
-    if item_ids(headings) and len(naming) < len(key):
-        refuse_repeats(part, as_one_key(naming))
 
 
 def as_one_key(columns: Sequence[FileColumn]) -> FileColumn:
@@ -118,6 +84,12 @@ def join_by_id(
     ids = [key.cells for key in keys]
     if repeat := may_repeat and any(pc.count_distinct(each).as_py() < len(each) for each in ids):
         ids = [_with_copy_numbers(key) for key in keys]
+        counts = [_counted(key) for key in keys]
+        if odd := [i for own in counts for i, n in own.items() if counts[0].get(i, n) != n]:
+            raise InputError(
+                f"The models have different numbers of samples of the id {odd[0]!r}; add "
+                "--average-samples, or pick the same ones with --where."
+            )
     wanted, shown = ids[0], keys[0].cells
     for own, key in zip(ids, keys, strict=True) if may_lack else ():
         new = pc.invert(pc.is_in(own, wanted))

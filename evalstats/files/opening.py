@@ -40,13 +40,20 @@ def open_source(
     name = "standard input" if path == STANDARD_INPUT else fspath(path)
     if Path(path).is_dir():
         return Parquet(name, Path(path))
+    return source_of(name, read_bytes(path, name), expected, sheet)
+
+
+def read_bytes(path: str | PathLike[str], name: str) -> bytes:
     try:
         data = sys.stdin.buffer.read() if path == STANDARD_INPUT else Path(path).read_bytes()
-        data = _unzipped(name, data) if data.startswith(_GZIP) else data
+        return _unzipped(name, data) if data.startswith(_GZIP) else data
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(
             f"Cannot read {name}: {getattr(error, 'strerror', None) or error}."
         ) from None
+
+
+def source_of(name: str, data: bytes, expected: Collection[str], sheet: str | None) -> Source:
     if data.startswith(_PARQUET):
         return Parquet(name, data)
     if data.startswith(_WORKBOOKS):
@@ -54,7 +61,7 @@ def open_source(
     for start, kind in _OTHER_FORMATS.items():
         if data.startswith(start):  # type: ignore[arg-type]
             raise InputError(f"{name} is {kind}.")
-    data = _as_utf8(name, data)
+    data = as_utf8(name, data)
     return (
         Json(name, data, expected, sheet) if _JSON.match(data) else Delimited(name, data, expected)
     )
@@ -69,7 +76,7 @@ def _unzipped(name: str, data: bytes) -> bytes:
     return gzip.decompress(data)
 
 
-def _as_utf8(name: str, data: bytes) -> bytes:
+def as_utf8(name: str, data: bytes) -> bytes:
     from bs4 import UnicodeDammit
 
     text = UnicodeDammit(data or b" ", user_encodings=_ENCODINGS)

@@ -1,8 +1,10 @@
 """A Parquet file, or a folder of parts as Spark writes it. Columns keep their types."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from evalstats.support.errors import InputError
 
 # These keep a table's deleted rows in its folder.
 _TABLE_LOGS = ("_delta_log", ".hoodie", "metadata")
+_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Parquet(Source):
@@ -23,21 +26,41 @@ class Parquet(Source):
     def __init__(self, name: str, content: bytes | Path) -> None:
         from pyarrow import parquet
 
-        if isinstance(content, Path) and any((content / log).is_dir() for log in _TABLE_LOGS):
-            raise InputError(f"{name} is a Delta, Hudi or Iceberg table; export it as Parquet.")
+        self.name = name
+        self._parts: dict[Path, bytes | None] = (
+            {Path(name): content} if isinstance(content, bytes) else dict.fromkeys(_parts(content))
+        )
+        self._size = sum(
+            len(data) if data else path.stat().st_size for path, data in self._parts.items()
+        )
+        described = self._from_each(parquet.read_metadata)
+        self._n_rows = sum(sizes := [each.num_rows for each in described])
         try:
-            if isinstance(content, Path):
-                self._file = parquet.ParquetDataset(content)
-                schema, parts = self._file.schema, self._file.fragments
-                self._n_rows = sum(part.metadata.num_rows for part in parts)
-                self._size = sum(Path(part.path).stat().st_size for part in parts)
-            else:
-                self._file = parquet.ParquetFile(pa.BufferReader(content))
-                schema, self._n_rows = self._file.schema_arrow, self._file.metadata.num_rows
-                self._size = len(content)
-        except (pa.ArrowException, OSError) as error:
-            kind = "a folder of Parquet parts" if isinstance(content, Path) else "Parquet"
-            raise InputError(f"{name} cannot be read as {kind}: {error}") from None
+            schemas = [each.schema.to_arrow_schema() for each in described]
+            schema = (
+                pa.unify_schemas(schemas, promote_options="permissive")
+                if schemas[1:]
+                else schemas[0]
+            )
+        except pa.ArrowException as error:
+            raise InputError(
+                f"The parts of {name} give one column different types: {error}"
+            ) from None
+        # Folders such as site=007 give a column. It stays text, as in a CSV file.
+        keys = [
+            dict(each.split("=", 1) for each in path.relative_to(name).parent.parts if "=" in each)
+            for path in self._parts
+        ]
+        self._folders = {
+            key: pa.chunked_array(
+                [
+                    pa.repeat(unquote(own.get(key, "")).replace(_NULL, ""), n)
+                    for own, n in zip(keys, sizes, strict=True)
+                ]
+            )
+            for key in dict.fromkeys(key for own in keys for key in own)
+            if key not in schema.names
+        }
         # pandas stores consecutive ids as a description, which is stale if the table was sliced.
         self._ranges = {
             each["name"]: ids
@@ -45,20 +68,37 @@ class Parquet(Source):
             if isinstance(each, dict) and each["name"] and each["name"] not in schema.names
             if len(ids := range(each["start"], each["stop"], each["step"])) == self._n_rows
         }
-        self._paths = [*((str(each),) for each in self._ranges), *_paths(schema)]
+        self._paths = [*((str(each),) for each in (*self._ranges, *self._folders)), *_paths(schema)]
         names = (".".join(path) for path in self._paths)
         super().__init__(name, [UNNAMED if n.startswith("__index_level_") else n for n in names])
 
+    def _from_each(self, read: Callable[[Any], Any]) -> list[Any]:
+        found = []
+        for path, data in self._parts.items():
+            try:
+                found.append(read(pa.BufferReader(data) if data else path))
+            except (pa.ArrowException, OSError) as error:
+                why = (
+                    error
+                    if data
+                    else "a folder must hold only Parquet parts; name other files one by one."
+                )
+                raise InputError(f"{path} cannot be read as Parquet: {why}") from None
+        return found
+
     def _columns(self, positions: Sequence[int]) -> list[FileColumn]:
+        from pyarrow.parquet import ParquetFile
+
         check_expansion(self.name, self._size, 8 * self._n_rows * len(positions))
-        stored = {self._paths[i][0] for i in positions} - set(self._ranges)
-        try:
-            table = self._file.read(sorted(stored))
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"{self.name} cannot be read as Parquet: {error}") from None
+        stored = sorted({self._paths[i][0] for i in positions} - {*self._ranges, *self._folders})
+        tables = self._from_each(lambda file: ParquetFile(file).read(stored))
+        table = pa.concat_tables(tables, promote_options="permissive")
         columns, rows = [], pd.RangeIndex(1, self._n_rows + 1)
         for i in positions:
             top, *inner = self._paths[i]
+            if top in self._folders:
+                columns.append(FileColumn(self.name, top, self._folders[top], rows))
+                continue
             ids = self._ranges.get(top)
             values = table[top] if ids is None else pa.chunked_array([np.array(ids)])
             values = pc.struct_field(values, inner) if inner else values
@@ -66,6 +106,21 @@ class Parquet(Source):
                 values = values.cast(values.type.value_type)
             columns.append(FileColumn(self.name, self.headings[i], values, rows, is_typed=True))
         return columns
+
+
+def _parts(folder: Path) -> list[Path]:
+    """In the order of their numbers, so that part.2 comes before part.10."""
+    if any((folder / log).is_dir() for log in _TABLE_LOGS):
+        raise InputError(f"{folder} is a Delta, Hudi or Iceberg table; export it as Parquet.")
+    parts = [
+        path
+        for path in folder.rglob("*")
+        if path.is_file()
+        and not any(each[0] in "._" and "=" not in each for each in path.relative_to(folder).parts)
+    ]
+    if not parts:
+        raise InputError(f"Cannot read {folder}: it is a folder with no Parquet parts.")
+    return sorted(parts, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
 
 
 def _paths(fields: Any) -> Iterator[tuple[str, ...]]:

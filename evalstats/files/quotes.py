@@ -7,8 +7,10 @@ from evalstats.support.errors import InputError
 QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 
 
-def with_plain_quotes(name: str, data: bytes, start: int, separator: str) -> bytes:
-    """The data with standard quoting from `start` on."""
+def with_plain_quotes(
+    name: str, data: bytes, start: int, separator: str, width: int
+) -> bytes | None:
+    """The data with standard quoting from `start` on; None if its marks are only text."""
     edge = re.escape(separator).encode() + rb"\r\n"
     cell = rb"(?<![^%s])%s" % (edge, QUOTED)
 
@@ -27,6 +29,8 @@ def with_plain_quotes(name: str, data: bytes, start: int, separator: str) -> byt
             if (end := end_of_sound_part(tidied, edge)) == len(tidied):
                 break
         else:
+            if separator == "\t" and b'"' not in data[:start]:
+                return None
             raise InputError(
                 f"{name}, line {_line(tidied, end)}: a quotation mark is not closed, or text "
                 "follows it. Quote whole cells, and double any quotation mark inside one."
@@ -34,7 +38,7 @@ def with_plain_quotes(name: str, data: bytes, start: int, separator: str) -> byt
         data = tidied
     # Tab-separated files often leave quotes bare, and two of those would merge whole rows.
     for each in re.compile(cell).finditer(data, start) if separator == "\t" else ():
-        if 0 < each[0].count(b"\n") <= each[0].count(b"\t"):
+        if 0 < (width - 1) * (_line(each[0], len(each[0])) - 1) <= each[0].count(b"\t"):
             raise InputError(
                 f"{name}, line {_line(data, each.start())}: a quotation mark opens a cell that "
                 f"swallows the rows up to line {_line(data, each.end())}; remove it, or quote the "

@@ -57,7 +57,7 @@ class Json(Source):
         return InputError(f"{self.name} nests its fields deeper than the limit of {MAX_NESTING}.")
 
     def _array_in(self, whole: Any, expected: Collection[str], wanted: str | None) -> list[Any]:
-        """Of several arrays of objects, the one with the most expected fields, or the longest."""
+        """Of several arrays of objects, the one with the most expected fields."""
         if isinstance(whole, list):
             return whole
         fields = self._flat(whole)
@@ -70,14 +70,16 @@ class Json(Source):
             return [whole]
         if not arrays and lists:
             raise InputError(f"{self.name} holds one object of lists; write one for each row.")
+        inner = [tuple(each) for each in whole.values() if isinstance(each, dict)]
+        if not arrays and len(inner) == len(whole) > 1 and len(set(inner)) == 1:
+            raise InputError(
+                f"{self.name} holds an object for each column; save it with orient='records'."
+            )
         merits = {
-            key: (
-                max(
-                    n_expected(list(self._flat(r)), expected)
-                    for r in rows[:SAMPLE_ROWS]
-                    if isinstance(r, dict)
-                ),
-                len(rows),
+            key: max(
+                n_expected(list(self._flat(r)), expected)
+                for r in rows[:SAMPLE_ROWS]
+                if isinstance(r, dict)
             )
             for key, rows in arrays.items()
         }

@@ -55,7 +55,9 @@ def check_zeros_and_ones(column: Numbers, meaning: str) -> None:
 def _correct(given: Any, name: str) -> list[Numbers]:
     column = read_numbers(given, name)
     check_zeros_and_ones(
-        column, "1 or True for right and 0 or False for wrong (other numbers are values=)"
+        column,
+        "1 or True for right and 0 or False for wrong (partial credit, such as P, needs values= or "
+        "--values)",
     )
     return [column]
 

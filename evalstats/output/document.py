@@ -22,6 +22,8 @@ class Table:
     caption: str = ""
     #: A heading over all the columns but the first.
     spanner: str = ""
+    #: It is a paper's own table, to be kept in one piece where a page allows.
+    stands_alone: bool = False
 
     def is_numeric(self, column: int) -> bool:
         return any(isinstance(row[column], Number) for row in self.rows)
@@ -51,6 +53,8 @@ class Document:
     notes: Sequence[str] = field(default_factory=tuple)
     #: The sentences say it all, so plain text leaves the tables out.
     prose_only: bool = False
+    #: The summary only repeats the one table's caption.
+    table_only: bool = False
 
 
 def printable(text: str) -> str:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from evalstats.files.writing import write_whole
 from evalstats.output import report
 from evalstats.output.document import Document
-from evalstats.output.formats import data, html, latex, markdown, text
+from evalstats.output.formats import data, html, latex, markdown, text, word
 from evalstats.output.methods_section import methods_section
 from evalstats.output.numbers import PValues
-from evalstats.output.plots.figures import IMAGE_ENDINGS, image
+from evalstats.output.plots.figures import IMAGE_ENDINGS, for_report, image
 from evalstats.support.errors import InputError
 from evalstats.support.words import listing
 
@@ -27,6 +27,7 @@ FORM_BY_ENDING = {
     ".md": "markdown",
     ".tex": "latex",
     ".html": "html",
+    ".docx": "docx",
     ".bib": "bibtex",
 }
 
@@ -76,6 +77,8 @@ def file_content(result: Result, form: str, plot: str | None = None) -> bytes:
         return image(result, plot, form)
     if plot is not None:
         raise InputError(f"A plot is saved as {listing(IMAGE_ENDINGS, show=str)}, not as {form}.")
+    if form == "docx":
+        return word.render(describe(result), for_report(result, ".png"), methods_section(result))
     return encoded(render(result, form).rstrip("\n") + "\n", form)
 
 

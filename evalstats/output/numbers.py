@@ -36,11 +36,11 @@ def _width(result: Estimate) -> float:
     )
 
 
-def decimal(value: float, digits: int = 3) -> Number:
-    """With up to three more digits where rounding would claim exactly 0 or exactly 1."""
+def decimal(value: float, digits: int = 3, *, exactly: bool = False) -> Number:
+    """Unless `exactly`, with up to three more digits where rounding would claim 0 or 1."""
     if not isfinite(value):
         return Number(UNDEFINED if isnan(value) else value)
-    for shown in range(digits, digits + 4):
+    for shown in () if exactly else range(digits, digits + 4):
         if abs(round(value, shown)) not in (0, 1) or abs(value) in (0, 1) or abs(value) > 1:
             return Number(words.decimal(value, shown))
     return Number(words.decimal(value, digits))

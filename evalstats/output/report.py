@@ -18,16 +18,17 @@ if TYPE_CHECKING:
 # The page may load nothing, whatever a name in it says.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _CHARACTERS_ACROSS_PAGE = 112
-_ROWS_KEPT_TOGETHER = 20
+_ROWS_KEPT_TOGETHER, _HALF_A_PAGE = 20, 6
 
 
 def render(result: Result, document: Document) -> str:
     section = methods_section(result)
     figures = [
-        f'<figure{" class=wide" if figure.wide else ""}><img alt="{escape(figure.caption)}" '
-        f'src="data:image/svg+xml;base64,{b64encode(figure.svg).decode()}">'
+        f"<figure{' class=wide' * (figure.inches > _HALF_A_PAGE)}>"
+        f'<img alt="{escape(figure.caption)}" '
+        f'src="data:image/svg+xml;base64,{b64encode(figure.image).decode()}">'
         f"<figcaption>{escape(figure.caption)}</figcaption></figure>"
-        for figure in for_report(result)
+        for figure in for_report(result, ".svg")
     ]
     facts = escape(" ".join(document.facts))
     if document.notes:

@@ -85,8 +85,9 @@ class Result(ABC):
     def save(self, path: str | PathLike[str], *, plot: str | None = None) -> None:
         """Write the result in the format that the file's ending names.
 
-        Endings: .txt, .json, .csv, .md, .tex, .bib, .html (the report), and .png, .svg or .pdf for
-        the figure that `plot` names. A failure leaves an existing file as it was.
+        Endings: .txt, .json, .csv, .md, .tex, .bib, .html or .docx (the report), and .png, .tiff,
+        .svg or .pdf for the figure that `plot` names. A failure leaves an existing file as
+        it was.
         """
         forms.save(self, path, plot)
 

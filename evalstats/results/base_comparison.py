@@ -10,10 +10,10 @@ import pandas as pd
 
 from evalstats.metrics.definition import Metric
 from evalstats.metrics.lookup import match_name
-from evalstats.results.base import Result
 from evalstats.results.estimates import Estimate, TestResult
 from evalstats.results.family import Family
 from evalstats.results.gate import Gate, check_requirement
+from evalstats.results.table import Tabulated
 from evalstats.support.errors import UnknownName, suggest
 
 _FRAME_COLUMNS = (
@@ -24,7 +24,7 @@ _FRAME_COLUMNS = (
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class BaseComparison(Result):
+class BaseComparison(Tabulated):
     """What the comparisons of predictions, of runs and of data sets have in common."""
 
     baseline: str | None

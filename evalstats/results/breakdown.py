@@ -18,10 +18,10 @@ from evalstats.methods.omnibus import max_t
 from evalstats.metrics.definition import Metric
 from evalstats.output import methods_section
 from evalstats.output.describe import parts
-from evalstats.results.base import Result
 from evalstats.results.comparison import Comparison
 from evalstats.results.estimates import Estimate, TestResult, context
 from evalstats.results.evaluation import Evaluation
+from evalstats.results.table import Tabulated
 from evalstats.support.errors import InputError
 from evalstats.support.version import __version__
 from evalstats.support.words import listing
@@ -31,7 +31,7 @@ _MOST_GAPS_TESTED = 30
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Breakdown(Result, Mapping[str, Any]):
+class Breakdown(Tabulated, Mapping[str, Any]):
     """A mapping from each part's name to its `Evaluation` or `Comparison`."""
 
     kind = "breakdown"

@@ -50,6 +50,8 @@ class Estimate(Result):
     #: With `Runs`: their number, and the share of the variance that more of them would shrink.
     n_runs: int | None = None
     share_from_runs: float | None = None
+    #: Of the values of the runs, or of the folds.
+    standard_deviation: float | None = None
     #: The model or part that was picked as the best or the worst.
     picked: str | None = None
     #: With `metrics="diagnostic"`, a proportion's numerator and denominator.

@@ -18,11 +18,12 @@ from evalstats.metrics.lookup import match_name
 from evalstats.output import methods_section
 from evalstats.output.describe import predictions
 from evalstats.results import rows
-from evalstats.results.base import Named, Result
+from evalstats.results.base import Named
 from evalstats.results.curves import Curves
 from evalstats.results.estimates import Estimate, TestResult
 from evalstats.results.guessing import all_tests
 from evalstats.results.labels import per_label
+from evalstats.results.table import Tabulated
 from evalstats.support.arrays import Label
 from evalstats.support.errors import InputError, UnknownName
 from evalstats.support.version import __version__
@@ -110,7 +111,7 @@ class OnTestSet:
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Evaluation(OnTestSet, Curves, Result, Mapping[str, Estimate]):
+class Evaluation(OnTestSet, Curves, Tabulated, Mapping[str, Estimate]):
     """A model's metrics with intervals, and its tests against guessing."""
 
     kind = "evaluation"

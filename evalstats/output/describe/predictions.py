@@ -53,7 +53,7 @@ def evaluation(result: Evaluation, p: PValues) -> Document:
     resampling = resampling_line(estimates)
     methods = [f"Intervals: {method_list(estimates)}."] if by_method(estimates) else []
     methods += [f"Resampling: {resampling}."] if resampling else []
-    table = Table("Estimates", header, rows, " ".join([_size(result) + ".", *methods]))
+    table = Table("Estimates", header, rows, " ".join([size_phrase(result) + ".", *methods]))
     document = Document(
         f"Evaluation of {result.name}",
         _evaluation_sentences(result, p),
@@ -73,7 +73,7 @@ def evaluation(result: Evaluation, p: PValues) -> Document:
 def comparison(result: Comparison, p: PValues) -> Document:
     models = list(result.models.values())
     estimates = comparison_tables.all_estimates(result)
-    caption = f"{_size(result)}. Intervals: {method_list(estimates) or 'none'}."
+    caption = f"{size_phrase(result)}. Intervals: {method_list(estimates) or 'none'}."
     title = f"Estimates [{interval_name(result.confidence_level)}]"
     document = Document(
         f"Comparison of {verdicts.names(list(result.models))}",
@@ -223,7 +223,7 @@ def threshold_phrase(models: Sequence[Evaluation]) -> str:
     )
 
 
-def _size(result: Evaluation | Comparison) -> str:
+def size_phrase(result: Evaluation | Comparison) -> str:
     clusters = f" in {result.n_groups:,} clusters" if result.n_groups else ""
     weighted = f", weighted (effective n = {result.effective_n:,.0f})" if result.effective_n else ""
     return f"n = {result.n:,}{clusters}{weighted}"
@@ -232,7 +232,7 @@ def _size(result: Evaluation | Comparison) -> str:
 def _facts(result: Evaluation | Comparison, models: Sequence[Evaluation]) -> list[str]:
     sizes = result.class_sizes
     data = result._data
-    line = f"{_size(result)}, " + {
+    line = f"{size_phrase(result)}, " + {
         "values": "each row with a value.",
         "matches": "each row with its counts of matches.",
         "multilabel": f"each row with {len(data.by_label):,} labels.",
@@ -242,13 +242,13 @@ def _facts(result: Evaluation | Comparison, models: Sequence[Evaluation]) -> lis
         rows = f"{min(sizes.values()):,} to {counted(max(sizes.values()), 'row')}"
         if len(set(sizes.values())) == 1:
             rows = f"{counted(max(sizes.values()), 'row')} each"
-        line = f"{_size(result)}: {len(sizes):,} classes of {rows}."
+        line = f"{size_phrase(result)}: {len(sizes):,} classes of {rows}."
     elif sizes:
         each = (
             f"{n:,} {label!r}" if isinstance(label, str) else f"{n:,} of class {label}"
             for label, n in sizes.items()
         )
-        line = f"{_size(result)}: {', '.join(each)}."
+        line = f"{size_phrase(result)}: {', '.join(each)}."
     if result.pos_label is not None:
         line += f" Positive class: {result.pos_label!r}."
     facts = [line]

@@ -9,7 +9,7 @@ from evalstats.output.document import Best, Document, Number, Table, printable
 
 def render(document: Document) -> str:
     parts = [
-        f"<p><strong>{escape(document.summary)}</strong></p>",
+        f"<p><strong>{escape(document.summary)}</strong></p>" * (not document.table_only),
         f"<p>{escape(' '.join(document.facts))}</p>" if document.facts else "",
         *(table(each) for each in document.tables if each.rows),
         bullets(document.notes),

@@ -12,7 +12,10 @@ _ESCAPES = str.maketrans(
 
 
 def render(document: Document) -> str:
-    blocks = [escape(document.summary), escape(" ".join(document.facts))]
+    blocks = [
+        "" if document.table_only else escape(document.summary),
+        escape(" ".join(document.facts)),
+    ]
     blocks += [_table(table) for table in document.tables if table.rows]
     if document.notes:
         blocks += ["Notes:", "\n".join(f"- {escape(note)}" for note in document.notes)]

@@ -8,12 +8,17 @@ from evalstats.output.document import Best, Document, Number, Table, display_wid
 
 WIDTH = 80
 _INDENT = "  "
+_STAR = _INDENT + "* not shown to be worse than the best"
 _WIDEST_NAME = 30
 # "p = 0.03" and "n = 10" read badly across two lines.
 _WORD = re.compile(r"\b[pn] [=<] \S+|\S+")
 
 
 def render(document: Document) -> str:
+    if document.table_only:
+        (table,) = document.tables
+        lines = [line for line in _table(table) if line != _STAR or "Bold:" not in table.caption]
+        return "\n".join([*lines, *wrap(table.caption.replace("Bold:", "*:"))]).rstrip() + "\n"
     blocks = [wrap(document.summary), [line for fact in document.facts for line in wrap(fact)]]
     if not document.prose_only:
         blocks += [_table(table) for table in document.tables if table.rows]
@@ -54,7 +59,7 @@ def _table(table: Table) -> list[str]:
     lines = wrap(table.title)
     for panel in table.panels(WIDTH - len(_INDENT), widths.__getitem__):
         lines += [*_panel(panel, widths[0]), ""]
-    lines[-1:] = [_INDENT + "* not shown to be worse than the best"] if any(starred) else []
+    lines[-1:] = [_STAR] if any(starred) else []
     return lines
 
 

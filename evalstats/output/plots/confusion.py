@@ -9,7 +9,7 @@ import numpy as np
 from evalstats.output.kinds import (
     is_evaluation,
 )
-from evalstats.output.plots.style import INK, Axes, axes_for, literal, wrapped
+from evalstats.output.plots.style import Axes, axes_for, literal, wrapped
 from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError, check_choice
 from evalstats.support.limits import MAX_PLOTTED_CLASSES
@@ -91,7 +91,7 @@ def plot_confusion(
                 va="center",
                 usetex=False,
                 fontsize="medium" if few else "x-small",
-                color="white" if share[row, column] > 0.55 else INK,
+                color="white" if share[row, column] > 0.55 else "black",
             )
     return ax
 

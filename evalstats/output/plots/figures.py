@@ -6,8 +6,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from io import BytesIO
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
+from evalstats.output.describe.predictions import size_phrase
 from evalstats.output.kinds import (
     is_comparison,
     is_evaluation,
@@ -22,13 +24,14 @@ from evalstats.output.plots.probabilities import plot_calibration, plot_decision
 from evalstats.output.plots.ranks import plot_ranks
 from evalstats.output.plots.style import Axes, NewFigure
 from evalstats.support.errors import InputError, check_choice
+from evalstats.support.words import percent
 
 if TYPE_CHECKING:
     from evalstats.results.base import Result
 
 Plot = Callable[..., Axes]
 
-IMAGE_ENDINGS = (".png", ".svg", ".pdf")
+IMAGE_ENDINGS = (".png", ".tiff", ".tif", ".svg", ".pdf")
 PLOTS: dict[str, Plot] = {
     "roc": plot_roc,
     "pr": plot_precision_recall,
@@ -41,37 +44,43 @@ PLOTS: dict[str, Plot] = {
     "parts": plot_parts,
 }
 _CURVES = {
-    "roc": "ROC curves. The dotted diagonal is chance.",
-    "pr": "Precision-recall curves.",
-    "calibration": "Observed against predicted probability. The dotted diagonal is ideal.",
-    "decision": "Decision curves.",
+    "roc": "ROC curves, with pointwise {level} bands where shaded; a point is a model's or "
+    "reader's labels, with its intervals. The dotted diagonal is chance",
+    "pr": "Precision-recall curves, with pointwise {level} bands for precision where shaded",
+    "calibration": "Observed frequency against predicted probability in ten bins, with pointwise "
+    "{level} bands where shaded, over the probabilities' histogram. The dotted diagonal is ideal",
+    "decision": "Net benefit at each threshold probability, beside treating all and treating none",
 }
 # No dates or random ids, so that the same result gives the same file.
-_METADATA = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
-# Journals refuse the Type 3 fonts that matplotlib embeds by default.
-_SETTINGS = {"svg.hashsalt": "evalstats", "pdf.fonttype": 42}
+_OPTIONS: dict[str, dict[str, Any]] = {
+    ".svg": {"metadata": {"Date": None}},
+    ".pdf": {"metadata": {"CreationDate": None}},
+    ".tiff": {"pil_kwargs": {"compression": "tiff_lzw"}},
+}
+# Journals ask for 300 dpi, and refuse the Type 3 fonts that matplotlib embeds by default.
+_SETTINGS = {"svg.hashsalt": "evalstats", "pdf.fonttype": 42, "savefig.dpi": 300}
+# Matplotlib's settings belong to the whole process.
+_ONE_AT_A_TIME = Lock()
 
 
 @dataclass(frozen=True)
 class ReportFigure:
     caption: str
-    svg: bytes
-    wide: bool
+    image: bytes
+    inches: float
 
 
 def image(result: Result, plot: str | None, ending: str) -> bytes:
     plot = plot or _main_plot(result)
     check_choice(plot, PLOTS, "plot")
-    return _drawn(PLOTS[plot], result, ending, {})[0]
+    return _drawn(PLOTS[plot], result, ".tiff" if ending == ".tif" else ending, False)[0]
 
 
-def for_report(result: Result) -> Iterator[ReportFigure]:
-    for caption, plot, subject in _report_plots(result):
-        # The reader's browser draws the text, so it does not matter which fonts are installed here.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            svg, width = _drawn(plot, subject, ".svg", {"svg.fonttype": "none"})
-        yield ReportFigure(caption, svg, wide=width > 6)
+def for_report(result: Any, ending: str) -> Iterator[ReportFigure]:
+    for number, (caption, plot, subject) in enumerate(_report_plots(result), 1):
+        size = f" ({size_phrase(result)})" if is_on_test_set(result) else ""
+        content, inches = _drawn(plot, subject, ending, ending == ".svg")
+        yield ReportFigure(f"Figure {number}. {caption}{size}.", content, inches)
 
 
 def _has_parts(result: Result) -> bool:
@@ -88,29 +97,45 @@ def _main_plot(result: Result) -> str:
     raise InputError("This result has no plot; save it as text, a table or a report.")
 
 
-def _drawn(
-    plot: Plot, result: Result, ending: str, settings: dict[str, str]
-) -> tuple[bytes, float]:
-    from matplotlib import rc_context
+def _drawn(plot: Plot, result: Result, ending: str, keeps_text: bool) -> tuple[bytes, float]:
+    """On white, whatever the style. With `keeps_text` a browser draws that, in its own fonts."""
+    from matplotlib import rc_context, rcParamsDefault
 
-    file, rc = BytesIO(), dict[Any, Any](_SETTINGS | settings)
-    with rc_context(rc):
+    settings: dict[Any, Any] = {k: v for k, v in rcParamsDefault.items() if "color" in k}
+    settings |= _SETTINGS | {"svg.fonttype": "none" if keeps_text else "path"}
+    file = BytesIO()
+    with _ONE_AT_A_TIME, rc_context(settings), warnings.catch_warnings():
+        # Matplotlib's own come one for each glyph, and name no remedy.
+        warnings.filterwarnings("ignore", "Glyph .* missing" + "|No installed font" * keeps_text)
         figure = plot(result, ax=NewFigure).figure
-        figure.savefig(
-            file, format=ending[1:], dpi=200, metadata=_METADATA[ending], bbox_inches="tight"
-        )
-    return file.getvalue(), figure.get_figwidth()
+        figure.savefig(file, format=ending[1:], bbox_inches="tight", **_OPTIONS.get(ending, {}))
+    return file.getvalue(), float(figure.get_figwidth())
 
 
-def _report_plots(result: Result) -> Iterator[tuple[str, Plot, Result]]:
+def _report_plots(result: Any) -> Iterator[tuple[str, Plot, Result]]:
+    level = percent(getattr(getattr(result, "mean", result), "confidence_level", 0.95))
     if is_over_datasets(result):
-        yield "Mean ranks.", plot_ranks, result
+        yield (
+            "Each model's mean rank over the data sets; lines link those not shown to differ",
+            plot_ranks,
+            result,
+        )
     if is_comparison(result) and result.differences:
-        yield "Differences between the models.", plot_differences, result
+        filled = "a filled point is significant after any adjustment"
+        yield (
+            f"Differences between the models, with {level} confidence intervals; {filled}",
+            plot_differences,
+            result,
+        )
     if is_on_test_set(result) or kind_of(result) == "runs":
-        yield "Estimates with their intervals.", plot_estimates, result
+        yield f"Each model's estimates, with {level} confidence intervals", plot_estimates, result
     if _has_parts(result):
-        yield "Each part, and their equally weighted mean.", plot_parts, result
+        yield (
+            f"Each part's result and their equally weighted mean, with {level} confidence "
+            "intervals",
+            plot_parts,
+            result,
+        )
     if not is_on_test_set(result):
         return
     models = result._evaluations
@@ -122,8 +147,12 @@ def _report_plots(result: Result) -> Iterator[tuple[str, Plot, Result]]:
         for plot, caption in _CURVES.items():
             is_wanted = plot in asked or (plot == "roc" and "calibration" not in asked)
             if is_wanted and (has_curves or plot in ("calibration", "decision")):
-                yield caption, PLOTS[plot], result
+                yield caption.format(level=level), PLOTS[plot], result
     labelled = [model for model in models if model.has_labels]
     if len(labelled) <= 4 and len(result.class_sizes) <= MOST_ANNOTATED_CLASSES:
         for model in labelled:
-            yield f"Confusion matrix of {model.name}.", plot_confusion, model
+            yield (
+                f"Confusion matrix of {model.name}: the rows of each true and predicted class",
+                plot_confusion,
+                model,
+            )

@@ -14,7 +14,7 @@ from evalstats.output.describe.verdicts import is_adjusted
 from evalstats.output.kinds import is_comparison, is_evaluation, kind_of
 from evalstats.output.numbers import cell, digits_for, interval_name
 from evalstats.output.plots import style
-from evalstats.output.plots.style import BLUE, FAINT, INK, Axes, axes_for, literal, wrapped
+from evalstats.output.plots.style import BLUE, FAINT, SHADE, Axes, axes_for, ink, literal, wrapped
 from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError
 from evalstats.support.words import capitalised
@@ -136,12 +136,10 @@ def plot_differences(
     ax = _forest(
         ax, rows, tests, [each.significant for each in tests], [0.0, *_both_signs(margins)]
     )
-    ax.axvline(0, color=INK, linewidth=0.8)
+    ax.axvline(0, color=ink(), linewidth=0.8)
     for row, margin in enumerate(margins):
         if margin is not None:
-            ax.fill_between(
-                [-margin, margin], row - 0.5, row + 0.5, color="#e6e8eb", linewidth=0, zorder=0
-            )
+            ax.fill_between([-margin, margin], row - 0.5, row + 0.5, **SHADE)
     adjusted = f" after {ADJUSTMENTS[result.adjust].name} adjustment" if is_adjusted(result) else ""
     key = f"Filled: significant{adjusted}" + (". Grey: margin" if any(margins) else "")
     each = ", each on its own" if is_adjusted(result) else ""
@@ -201,13 +199,13 @@ def plot_parts(
         line, margins = 0.0, _both_signs([tests[-1].margin])
         ax = _forest(ax, names, tests, [each.significant for each in tests], [0.0, *margins])
         if margins:
-            ax.axvspan(*margins, color="#e6e8eb", linewidth=0, zorder=0)
+            ax.axvspan(*margins, **SHADE)
         label = (
             f"{wrapped(a)} minus {wrapped(b)} in {tests[-1].label} ({interval})\nFilled: "
             f"significant after any adjustment{'. Shaded: the margin' * bool(margins)}"
         )
     if not isnan(line):
-        ax.axvline(line, color=INK, linewidth=0.8)
+        ax.axvline(line, color=ink(), linewidth=0.8)
     ax.axhline(len(by) - 0.5, color=FAINT, linewidth=0.6)
     ax.set_xlabel(label, **literal(label))
     return ax
@@ -226,7 +224,7 @@ def _forest(
 ) -> Axes:
     ax = _frame(ax, rows, estimates, 0.32, landmarks)
     for row, estimate in enumerate(estimates):
-        face = BLUE if filled is None or filled[row] else "white"
+        face = BLUE if filled is None or filled[row] else ax.get_facecolor()
         _draw(ax, row, estimate, color=BLUE, marker="o", markerfacecolor=face)
     digits = digits_for(estimates) if len({each.metric for each in estimates}) == 1 else None
     values = ax.secondary_yaxis("right")
@@ -251,7 +249,7 @@ def _grouped(ax: Axes | None, result: BaseComparison) -> Axes:
                 look = {key: style.series(i)[key] for key in ("color", "marker")}
                 handles[name] = _draw(ax, row + offset, group[name], **look)
         if row % 2:
-            ax.axhspan(row - 0.5, row + 0.5, color="#f3f4f6", linewidth=0, zorder=0)
+            ax.axhspan(row - 0.5, row + 0.5, **SHADE | {"alpha": 0.1})
     placement = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": len(models)}
     style.legend(ax, list(handles.values()), [wrapped(name, 22) for name in handles], **placement)
     ax.set_xlabel(f"Estimate and {interval_name(result.confidence_level)}")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evalstats.output.plots.curves import models_to_draw
-from evalstats.output.plots.style import FAINT, INK, Axes, axes_for, legend, series, wrapped
+from evalstats.output.plots.style import FAINT, Axes, axes_for, ink, legend, series, wrapped
 from evalstats.support.docstrings import documented
 from evalstats.support.words import percent
 
@@ -132,7 +132,7 @@ def plot_decision_curve(
         points, mean = runs[0], np.mean([each["net_benefit"] for each in runs], axis=0)
         lines += ax.plot(points["threshold"], mean, **series(i) | {"marker": ""})
     lines += ax.plot(points["threshold"], points["treat_all"], color=FAINT, linewidth=1)
-    lines.append(ax.axhline(0, color=INK, linewidth=0.8))
+    lines.append(ax.axhline(0, color=ink(), linewidth=0.8))
     # No model gains more than the prevalence, which treating all shows at any threshold.
     first = points.iloc[0]
     prevalence = first["threshold"] + first["treat_all"] * (1 - first["threshold"])

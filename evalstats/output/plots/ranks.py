@@ -10,7 +10,7 @@ from evalstats.output.describe.verdicts import is_adjusted
 from evalstats.output.kinds import (
     is_over_datasets,
 )
-from evalstats.output.plots.style import BLUE, FAINT, INK, Axes, axes_for, literal, wrapped
+from evalstats.output.plots.style import BLUE, FAINT, Axes, axes_for, ink, literal, wrapped
 from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError
 
@@ -52,7 +52,7 @@ def plot_ranks(result: DatasetsComparison, *, ax: Axes | None = None) -> Axes:
     ax.hlines(range(len(names)), 1, ranks, color=FAINT, linewidth=0.6, linestyle=":")
     for row, (name, rank) in enumerate(zip(names, ranks, strict=True)):
         filled = result.baseline is None or {name, result.baseline} in differ
-        ax.plot(rank, row, "o", color=BLUE, markerfacecolor=BLUE if filled else "white")
+        ax.plot(rank, row, "o", color=BLUE, markerfacecolor=BLUE if filled else ax.get_facecolor())
         ax.annotate(
             f"{rank:.2f}",
             (rank, row),
@@ -65,7 +65,7 @@ def plot_ranks(result: DatasetsComparison, *, ax: Axes | None = None) -> Axes:
     step = min(0.035, 0.6 / (len(groups) + 1)) * (len(names) - 1)
     for i, members in enumerate(groups):
         x = [1 - step * (len(groups) - i)] * len(members)
-        ax.plot(x, members, color=INK, linewidth=1, marker="s", markersize=4.5)
+        ax.plot(x, members, color=ink(), linewidth=1, marker="s", markersize=4.5)
     ax.set(
         xlim=(1 - step * (len(groups) + 0.7), len(names) + 2 * step), ylim=(len(names) - 0.5, -0.5)
     )

@@ -1,5 +1,6 @@
 """What all the plots share: colours, axes, and text that stays text."""
 
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from textwrap import fill
@@ -11,16 +12,24 @@ from evalstats.output.document import printable
 Axes = Any
 
 # Okabe and Ito's palette, without the yellow that vanishes on white.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 _DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)), (0, (9, 2)))
 _MARKERS = "osD^vPX"
-INK, FAINT, BLUE = "#222222", "#8a8f98", _COLOURS[0]
+FAINT, BLUE = "#8a8f98", _COLOURS[0]
+#: It shows on a light ground and on a dark one.
+SHADE: dict[str, Any] = {"color": FAINT, "alpha": 0.18, "linewidth": 0, "zorder": 0}
+
+
+def ink() -> Any:
+    from matplotlib import rcParams
+
+    return rcParams["text.color"]
 
 
 def series(number: int) -> dict[str, Any]:
     """Colour is never the only cue: dashes and markers vary too."""
     return {
-        "color": _COLOURS[number % len(_COLOURS)],
+        "color": (*_COLOURS, ink())[number % (len(_COLOURS) + 1)],
         "linestyle": _DASHES[number % len(_DASHES)],
         "marker": _MARKERS[number % len(_MARKERS)],
     }
@@ -53,20 +62,27 @@ def literal(*texts: str) -> dict[str, Any]:
     from matplotlib import rcParams
 
     unusual = {character for text in texts for character in text if ord(character) > 0x24F}
-    extra = dict.fromkeys(filter(None, map(_font_with, sorted(unusual))))
+    fonts = {character: _font_with(character) for character in sorted(unusual)}
+    if lacking := "".join(character for character, font in fonts.items() if font is None):
+        warnings.warn(
+            f"No installed font has {lacking!r}, so the figure shows boxes there; install a font "
+            "that has them, or use other names.",
+            stacklevel=2,
+        )
+    extra = dict.fromkeys(filter(None, fonts.values()))
     return {"parse_math": False, "usetex": False, "family": [*rcParams["font.family"], *extra]}
 
 
 @cache
 def _font_with(character: str) -> str | None:
-    """An installed font that has a character which the default one lacks."""
+    """An installed font that has it; "" if the default one does, and None if none does."""
     from matplotlib import font_manager
 
     def has_it(path: str) -> bool:
         return bool(font_manager.get_font(path).get_char_index(ord(character)))
 
     if has_it(font_manager.findfont(font_manager.FontProperties())):
-        return None
+        return ""
     upright = [
         font
         for font in font_manager.fontManager.ttflist

@@ -1,0 +1,100 @@
+"""Word files, with real tables."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+from evalstats.output.document import Best, Document, Number, Table, display_width, printable
+
+if TYPE_CHECKING:
+    from evalstats.output.methods_section import MethodsSection
+    from evalstats.output.plots.figures import ReportFigure
+
+# The text between one-inch margins, and how many characters of a table's type fit across it.
+_INCHES, _POINTS, _CHARACTERS = 6.5, 8, 118
+_WIDEST_NAME = 28
+
+
+def render(document: Document, figures: Iterable[ReportFigure], section: MethodsSection) -> bytes:
+    import docx
+    from docx.shared import Inches
+
+    file, content = docx.Document(), BytesIO()
+    file.core_properties.author = file.core_properties.comments = ""
+    file.sections[0].left_margin = file.sections[0].right_margin = Inches(1)
+    if document.table_only:
+        _table(file, document.tables[0], "")
+    else:
+        file.add_heading(_text(document.title), 1)
+        for paragraph in filter(None, [document.summary, " ".join(document.facts)]):
+            file.add_paragraph(_text(paragraph))
+        for number, table in enumerate((each for each in document.tables if each.rows), 1):
+            _table(file, table, f"Table {number}. ")
+        for figure in figures:
+            file.add_picture(BytesIO(figure.image), Inches(min(figure.inches, _INCHES)))
+            file.paragraphs[-1].paragraph_format.keep_with_next = True
+            file.add_paragraph(_text(figure.caption))
+        _section(file, "Notes", document.notes, "List Bullet")
+        _section(file, "Methods", [section.paragraph], None)
+        _section(file, "References", [str(each) for each in section.references], None)
+    file.save(content)
+    return content.getvalue()
+
+
+def _text(text: str) -> str:
+    """XML can hold neither control characters nor these two."""
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
+
+
+def _section(file: Any, title: str, paragraphs: Sequence[str], style: str | None) -> None:
+    if paragraphs:
+        file.add_heading(title, 2)
+    for paragraph in paragraphs:
+        file.add_paragraph(_text(paragraph), style)
+
+
+def _table(file: Any, source: Table, number: str) -> None:
+    caption = file.add_paragraph()
+    caption.add_run(_text(f"{number}{source.title}. ")).bold = True
+    spanner = f" Columns: {source.spanner.lower()}." * bool(source.spanner)
+    caption.add_run(_text(source.caption + spanner))
+    caption.paragraph_format.keep_with_next = True
+    for panel in source.panels(_CHARACTERS, lambda column: _width(source, column)):
+        _panel(file, panel)
+        file.add_paragraph()
+
+
+def _width(table: Table, column: int) -> int:
+    """A paper's own table may break a cell before its interval, to stay in one piece."""
+    cells = [row[column] for row in table.rows]
+    if table.stands_alone and sum(map(len, table.rows[0])) + 2 * len(table.header) > _CHARACTERS:
+        cells = [part for cell in cells for part in re.split(r" (?=\[)", cell)]
+    return (
+        min(max(map(display_width, [*cells, *table.header[column].split(), " "])), _WIDEST_NAME) + 1
+    )
+
+
+def _panel(file: Any, source: Table) -> None:
+    from docx.enum.text import WD_ALIGN_PARAGRAPH
+    from docx.oxml import OxmlElement
+    from docx.shared import Inches, Pt
+
+    table = file.add_table(len(source.rows) + 1, len(source.header), "Table Grid")
+    widths = [_width(source, i) + 2 for i in range(len(source.header))]
+    table.autofit, inches = False, min(_INCHES / sum(widths), 0.08)
+    for column, width in zip(table.columns, widths, strict=True):
+        column.width = Inches(inches * width)
+    numeric = [source.is_numeric(i) for i in range(len(widths))]
+    for row, texts in zip(table.rows, [source.header, *source.rows], strict=True):
+        for i, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
+            cell.width, (paragraph,) = Inches(inches * widths[i]), cell.paragraphs
+            shown = _text(text)
+            if isinstance(text, Number):
+                shown = re.sub(r"(?<![e\d])-", "\N{MINUS SIGN}", shown).replace(", ", ",\xa0")
+            run = paragraph.add_run(shown)
+            run.bold, run.font.size = texts is source.header or isinstance(text, Best), Pt(_POINTS)
+            paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if numeric[i] else None
+    table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
