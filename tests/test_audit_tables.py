@@ -47,7 +47,7 @@ def test_every_form_gives_the_reference_bounds(run, form):
     audit = es.audit_table("table.txt", runs=5, spread="sd")
     # Not 0.00727724, at the least spreads: a little more spread gains more degrees of freedom.
     least = stats.ttest_ind_from_stats(0.9, 0.2583, 5, 0, 0.45, 5, equal_var=False).pvalue
-    assert audit.claim("Ours", "Base", "QQP")[2:] == approx((least, 0.04850579, "supported"), 1e-5)
+    assert audit.claim("Ours", "Base", "QQP")[2:4] == approx((least, 0.04850579), 1e-5)
     assert list(audit.verdicts.values()) == ["not checked", "supported", "unsupported"]
     assert "Established: Ours on QQP" in audit.summary() and "more runs" in audit.summary()
     three = es.audit_table("table.txt", runs=3, spread="sd").claim("Ours", "Base", "qqp")

@@ -90,7 +90,9 @@ def test_latex_fits_two_columns(tmp_path, n_models):
         result.table(metrics="accuracy"),
         TASKS.table(spread="sd", percent=True),
     ]
-    assert [each.to_latex().count(r"\caption") for each in tables[1:]] == [1, 1]
+    assert [each.to_latex().count(r"\caption") for each in tables[n_models > 3 :]] == [1] * (
+        2 + (n_models == 3)
+    )
     body = "\n\\clearpage\n".join(each.to_latex() for each in (*tables, result))
     preamble = r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}"
     (tmp_path / "a.tex").write_text(f"{preamble}\n{body}\\end{{document}}", "utf-8")

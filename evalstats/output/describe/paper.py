@@ -89,7 +89,7 @@ def results_table(result: Any, layout: Layout) -> Table:
             listing(dict.fromkeys(c.label for c in columns if c.result is by.mean), show=str)
         )
     )
-    title += f" by {by.title or 'task'}" if by is not None else ""
+    title += f" by {by.title or 'part'}" if by is not None else ""
     title += " (%)" * (not is_mixed and scales[0] > 1)
     caption = _caption(
         columns, by, layout.spread, baseline and layout.names.get(baseline, baseline)
@@ -227,7 +227,7 @@ def _caption(columns: Sequence[_Column], by: Any, spread: str | None, baseline: 
         ],
         "se": [f"\N{PLUS-MINUS SIGN} is the standard error, over {covered}."],
     }.get(spread or "", [])
-    sentences += ["The mean weighs the other columns equally."] * (by is not None)
+    sentences += ["The mean weighs the parts equally."] * (by is not None)
     return " ".join([*sentences, _marks(columns, by, baseline), *whole.caveats]).strip()
 
 

@@ -72,7 +72,7 @@ def notes(by: Breakdown) -> tuple[str, ...]:
 def sentences(by: Breakdown, p: PValues, overall: Any) -> list[str]:
     opening = f"With the {len(by):,} parts{f' of {by.title}' * bool(by.title)} weighed equally"
     if is_comparison(by.mean):
-        mean = verdicts.headline(by.mean, p)
+        mean = verdicts.headline(by.mean, p, in_brief=overall is not by.mean)
         if overall is not by.mean and len(tests := verdicts.on_primary(by.mean)) == 1:
             mean = mean.replace(verdicts.still_possible(tests[0], digits_for(tests)), "")
         if mean.startswith(("The comparison of ", f"Against {by.mean.baseline} on ")):

@@ -49,7 +49,8 @@ def is_adjusted(result: BaseComparison) -> bool:
     return result.adjust != "none" and result._families[result.primary].n_tests > 1
 
 
-def headline(result: BaseComparison, p: PValues) -> str:
+def headline(result: BaseComparison, p: PValues, *, in_brief: bool = False) -> str:
+    """`in_brief`: it follows another, which has said how the verdicts were reached."""
     tests = on_primary(result)
     if tests and tests[0].ideal is not None:
         return " ".join([*_without_verdict(result, tests, p), *result.caveats])
@@ -61,6 +62,8 @@ def headline(result: BaseComparison, p: PValues) -> str:
     if is_adjusted(result):
         adjustment = f"{ADJUSTMENTS[result.adjust].name}-adjusted"
     sentences = _ranking(result) if result.baseline is None else _candidates(result, tests)
+    if in_brief:
+        return " ".join([sentences[0], *others])
     sentences += [*others, f"Verdicts rest on {adjustment} p-values over {len(tests):,} pairs."]
     if (omnibus := result.omnibus) is not None and not isnan(omnibus.pvalue):
         sentences.append(f"The omnibus test ({omnibus.method}) gives {p.phrase(omnibus)}.")

@@ -73,8 +73,6 @@ def escape(text: str) -> str:
 def _cell(cell: str) -> str:
     text = re.sub(r"(?<![e\d])-", "$-$", cell).replace("<", "$<$").replace("%", r"\%")
     text = "".join(each if each.isascii() else each.translate(_ESCAPES) for each in text)
-    if "\n" in text:
-        text = _stacked(text.split("\n"))
     text = re.sub(r"\binf\b", r"$\\infty$", text)
     return rf"\textbf{{{text}}}" if isinstance(cell, Best) else text
 
@@ -83,8 +81,9 @@ def _row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _stacked(lines: Sequence[str], align: str = "[t]{@{}r@{}}") -> str:
-    return rf"\begin{{tabular}}{align}" + r"\\{}".join(lines) + r"\end{tabular}"
+def _stacked(lines: Sequence[str], align: str) -> str:
+    text = r"\\".join(map(escape, lines))
+    return rf"\shortstack[{align}]{{\strut{{}}{text}\strut}}" if lines[1:] else text
 
 
 def _ems(text: str) -> float:
@@ -101,7 +100,7 @@ def _ems(text: str) -> float:
 
 
 def _lines(cell: str, most: int = _WIDEST_NAME) -> list[str]:
-    return cell.split("\n") if isinstance(cell, Number) else wrap(printable(cell), most) or [""]
+    return [cell] if isinstance(cell, Number) else wrap(printable(cell), most) or [""]
 
 
 def _heading(table: Table, column: int) -> list[str]:
@@ -121,78 +120,60 @@ def _width(table: Table, column: int, size: _Size) -> int:
     return int(max(widths) * size.em + 2 * size.padding) + 1
 
 
-def _pages(table: Table, size: _Size) -> Iterator[Table]:
-    start = n_lines = 0
-    for i, row in enumerate(table.rows):
-        height = max(len(_lines(cell)) for cell in row)
-        if n_lines and (n_lines + height) * size.line > _HEIGHT:
-            yield replace(table, rows=table.rows[start:i])
-            start, n_lines = i, 0
-        n_lines += height
-    yield replace(table, rows=table.rows[start:])
+def _height(rows: Iterable[Sequence[str]], size: _Size) -> float:
+    return size.line * sum(max(len(_lines(cell)) for cell in row) for row in rows)
 
 
-def _split(table: Table, size: _Size, room: int) -> list[Table]:
-    widths = [_width(table, i, size) - 2 for i in range(len(table.header))]
-    return [
-        page for panel in table.panels(room - 2, widths.__getitem__) for page in _pages(panel, size)
+def _with_intervals_below(row: Sequence[str]) -> list[Sequence[str]]:
+    above, below = [row[0]], [""]
+    for cell in row[1:]:
+        interval = re.search(r" (\[.*\])", cell)
+        above.append(type(cell)(cell.replace(interval[0], "")) if interval else cell)
+        below.append(Number(interval[1] if interval else ""))
+    return [above, below] if any(below) else [row]
+
+
+def _floats(table: Table, size: _Size, room: int, *, two_lines: bool) -> list[list[Table]]:
+    """For each, its tabulars. A wide table's panels share a float where its height allows."""
+    entries = [_with_intervals_below(row) if two_lines else [row] for row in table.rows]
+    pages, height = [list[Sequence[str]]()], 0.0
+    for entry in entries:
+        if pages[-1] and (height := height + _height(entry, size)) > _HEIGHT:
+            pages.append([])
+        height = height if pages[-1] else _height(entry, size)
+        pages[-1] += entry
+    whole = replace(table, rows=[row for page in pages for row in page])
+    widths = [_width(whole, i, size) - 2 for i in range(len(table.header))]
+    by_page = [
+        list(replace(table, rows=page).panels(room - 2, widths.__getitem__)) for page in pages
     ]
+    if len(pages) == 1 and len(by_page[0]) * (height + 4 * size.line) <= _HEIGHT:
+        return by_page
+    return [[page] for panel in zip(*by_page, strict=True) for page in panel]
 
 
 def _pieces(table: Table) -> Iterator[str]:
     """A float cannot break across pages or shrink, so a large table becomes several."""
-    shapes, room = [table], _TEXT
-    if table.stands_alone:
-        rows = [
-            [type(c)(re.sub(r" (?=\[)", "\n", c)) if isinstance(c, Number) else c for c in row]
-            for row in table.rows
-        ]
-        shapes, room = [table, replace(table, rows=rows)], _TWO_COLUMNS
-    # The fewest floats; then the larger type; then each interval on its estimate's line.
-    layouts = [(_split(shape, size, room), size) for size in _SIZES for shape in shapes]
-    pieces, size = min(layouts, key=lambda layout: len(layout[0]))
-    for i, piece in enumerate(pieces):
+    room, shapes = (_TWO_COLUMNS, (False, True)) if table.stands_alone else (_TEXT, (False,))
+    layouts = [(_floats(table, size, room, two_lines=s), size) for size in _SIZES for s in shapes]
+    # The fewest floats and panels; then the larger type; then each interval on its estimate's line.
+    floats, size = min(layouts, key=lambda each: (len(each[0]), sum(map(len, each[0]))))
+    for i, panels in enumerate(floats):
         caption = f"{table.title} (continued)." if i else f"{table.title}. {table.caption}".strip()
-        yield _float(piece, caption, size)
+        yield _float(panels, caption, size)
 
 
-def _float(table: Table, caption: str, size: _Size) -> str:
-    columns = range(len(table.header))
-    aligns = ["r" if table.is_numeric(i) else "l" for i in columns]
-
-    def text(lines: Sequence[str], place: str, align: str) -> str:
-        escaped = [escape(line) for line in lines]
-        return _stacked(escaped, f"[{place}]{{@{{}}{align}@{{}}}}") if lines[1:] else escaped[0]
-
-    body = [
-        _row(
-            _cell(c) if isinstance(c, Number) else text(_lines(c), "t", a)
-            for c, a in zip(row, aligns, strict=True)
-        )
-        for row in table.rows
-    ]
-    spanner = [
-        _row(["", rf"\multicolumn{{{len(columns) - 1}}}{{c}}{{{escape(table.spanner)}}}"]),
-        rf"\cmidrule(l){{2-{len(columns)}}}",
-    ]
-    tabular = [
-        rf"\begin{{tabular}}{{{''.join(aligns)}}}",
-        r"\toprule",
-        *(spanner if table.spanner else []),
-        _row(text(_heading(table, i), "b", aligns[i]) for i in columns),
-        r"\midrule",
-        *body,
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    width = sum(_width(table, i, size) for i in columns)
-    if width > _TEXT:
-        tabular = [r"\sbox0{%", *tabular[:-1], tabular[-1] + "}", _SHRINK]
-    kind, place = ("table", "htbp") if width <= _COLUMN else ("table*", "tp")
+def _float(panels: Sequence[Table], caption: str, size: _Size) -> str:
+    widths = [sum(_width(each, i, size) for i in range(len(each.header))) for each in panels]
+    kind, place = ("table", "htbp") if max(widths) <= _COLUMN else ("table*", "tp")
+    tabulars = (
+        f"\\sbox0{{%\n{_tabular(each)}}}\n{_SHRINK}" if width > _TEXT else _tabular(each)
+        for each, width in zip(panels, widths, strict=True)
+    )
     content = [
         rf"\caption{{{escape(caption)}}}",
         rf"\centering\{size.command}\setlength{{\tabcolsep}}{{{size.padding:g}pt}}",
-        *tabular,
+        "\n\\par\\medskip\n".join(tabulars),
     ]
     lines = [
         rf"\begin{{{kind}}}[{place}]",
@@ -202,3 +183,25 @@ def _float(table: Table, caption: str, size: _Size) -> str:
         rf"\end{{{kind}}}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _tabular(table: Table) -> str:
+    aligns = ["r" if table.is_numeric(i) else "l" for i in range(len(table.header))]
+    spanner = [
+        _row(["", rf"\multicolumn{{{len(aligns) - 1}}}{{c}}{{{escape(table.spanner)}}}"]),
+        rf"\cmidrule(l){{2-{len(aligns)}}}",
+    ]
+    lines = [
+        rf"\begin{{tabular}}{{{''.join(aligns)}}}",
+        r"\toprule",
+        *(spanner if table.spanner else []),
+        _row(_stacked(_heading(table, i), align) for i, align in enumerate(aligns)),
+        r"\midrule",
+        *(
+            _row(_cell(c) if isinstance(c, Number) else _stacked(_lines(c), "l") for c in row)
+            for row in table.rows
+        ),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines)

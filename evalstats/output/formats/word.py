@@ -13,20 +13,25 @@ if TYPE_CHECKING:
     from evalstats.output.methods_section import MethodsSection
     from evalstats.output.plots.figures import ReportFigure
 
-# The text between one-inch margins, and how many characters of a table's type fit across it.
-_INCHES, _POINTS, _CHARACTERS = 6.5, 8, 118
+# The text between one-inch margins, and a table's type, with the width of its digits in inches.
+_INCHES, _FONT, _POINTS, _CHARACTER = 6.5, "Arial", 8, 0.06
 _WIDEST_NAME = 28
 
 
 def render(document: Document, figures: Iterable[ReportFigure], section: MethodsSection) -> bytes:
     import docx
+    from docx.enum.section import WD_ORIENT
     from docx.shared import Inches
 
     file, content = docx.Document(), BytesIO()
     file.core_properties.author = file.core_properties.comments = ""
     file.sections[0].left_margin = file.sections[0].right_margin = Inches(1)
     if document.table_only:
-        _table(file, document.tables[0], "")
+        (table,), page = document.tables, file.sections[0]
+        if sum(_width(table, i) + 2 for i in range(len(table.header))) > _room(file):
+            page.page_width, page.page_height = page.page_height, page.page_width
+            page.orientation = WD_ORIENT.LANDSCAPE
+        _table(file, table, "")
     else:
         file.add_heading(_text(document.title), 1)
         for paragraph in filter(None, [document.summary, " ".join(document.facts)]):
@@ -42,6 +47,11 @@ def render(document: Document, figures: Iterable[ReportFigure], section: Methods
         _section(file, "References", [str(each) for each in section.references], None)
     file.save(content)
     return content.getvalue()
+
+
+def _room(file: Any) -> int:
+    """In characters."""
+    return int((file.sections[0].page_width.inches - 2) / _CHARACTER)
 
 
 def _text(text: str) -> str:
@@ -62,7 +72,7 @@ def _table(file: Any, source: Table, number: str) -> None:
     spanner = f" Columns: {source.spanner.lower()}." * bool(source.spanner)
     caption.add_run(_text(source.caption + spanner))
     caption.paragraph_format.keep_with_next = True
-    for panel in source.panels(_CHARACTERS, lambda column: _width(source, column)):
+    for panel in source.panels(_room(file) - 2, lambda column: _width(source, column)):
         _panel(file, panel)
         file.add_paragraph()
 
@@ -70,10 +80,14 @@ def _table(file: Any, source: Table, number: str) -> None:
 def _width(table: Table, column: int) -> int:
     """A paper's own table may break a cell before its interval, to stay in one piece."""
     cells = [row[column] for row in table.rows]
-    if table.stands_alone and sum(map(len, table.rows[0])) + 2 * len(table.header) > _CHARACTERS:
+    if (
+        table.stands_alone
+        and sum(map(len, table.rows[0])) + 2 * len(table.header) > _INCHES / _CHARACTER
+    ):
         cells = [part for cell in cells for part in re.split(r" (?=\[)", cell)]
     return (
-        min(max(map(display_width, [*cells, *table.header[column].split(), " "])), _WIDEST_NAME) + 1
+        min(max(map(display_width, [*cells, *table.header[column].split(), "Rows"])), _WIDEST_NAME)
+        + 1
     )
 
 
@@ -84,7 +98,7 @@ def _panel(file: Any, source: Table) -> None:
 
     table = file.add_table(len(source.rows) + 1, len(source.header), "Table Grid")
     widths = [_width(source, i) + 2 for i in range(len(source.header))]
-    table.autofit, inches = False, min(_INCHES / sum(widths), 0.08)
+    table.autofit, inches = False, _CHARACTER * min(_room(file) / sum(widths), 1.3)
     for column, width in zip(table.columns, widths, strict=True):
         column.width = Inches(inches * width)
     numeric = [source.is_numeric(i) for i in range(len(widths))]
@@ -96,5 +110,6 @@ def _panel(file: Any, source: Table) -> None:
                 shown = re.sub(r"(?<![e\d])-", "\N{MINUS SIGN}", shown).replace(", ", ",\xa0")
             run = paragraph.add_run(shown)
             run.bold, run.font.size = texts is source.header or isinstance(text, Best), Pt(_POINTS)
+            run.font.name = _FONT
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if numeric[i] else None
     table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
