@@ -55,6 +55,8 @@ def read_cells(grid: Grid) -> tuple[dict[str, dict[str, Cell]], list[str]]:
     body = [
         row for row in grid[start:] if not all(_plain(c) in ("", _plain(row[0])) for c in row[1:])
     ]
+    # Intervals may stand on a row of their own, under their estimates.
+    body = [row for row in body if row[0] or not all(c[:1] in "[(" for c in row)]
     headings = [
         " ".join(dict.fromkeys(filter(None, map(_plain, each))))
         for each in zip(*header, strict=True)

@@ -33,6 +33,8 @@ class Contrast(Statistic):
             high += weight * statistic.bounds[weight > 0]
         super().__init__(first.design, value, (round(low, 12), round(high, 12)))
         self.is_difference = terms[-1][0] < 0
+        if self.is_difference:
+            self.effective_clusters = min(first.effective_clusters, last.effective_clusters)
         self.n_runs = max(each.n_runs for each in self.statistics)
         self.source = first.source if first.source == last.source else "jackknife"
         self.is_average, self.is_distance = first.is_average, first.is_distance

@@ -152,6 +152,14 @@ class Design:
         mass = float(np.count_nonzero(rows) if self.mass is None else self.mass[rows].sum())
         return mass if self.weights is None else mass / self.weights[rows].max(initial=1)
 
+    def effective_clusters(self, side: Flags) -> float:
+        """How many clusters of equal size the rows on either side are worth, at least (Kish)."""
+        if self.groups is None:
+            return np.inf
+        mass = 1.0 if self.mass is None else self.mass
+        sizes = (np.bincount(self.groups, rows * mass) for rows in (side, ~side))
+        return min(float(each.sum() ** 2 / (each @ each)) for each in sizes)
+
     def effective_rows(self, rows: Flags, influence: Floats) -> float:
         """How many independent, equally weighted rows would make this influence vary as much."""
         n = self.total(rows.astype(np.float64))

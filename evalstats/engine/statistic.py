@@ -49,6 +49,8 @@ class Statistic:
     spans: Callable[[float], tuple[float, float]] | None = None
     #: Each row's own influence, kept where the rows are clustered.
     influences: Any = None
+    #: With clusters, how many of equal size its smaller class is worth.
+    effective_clusters = np.inf
     #: How many runs it is the mean of.
     n_runs = 0
 

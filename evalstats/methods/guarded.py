@@ -88,7 +88,13 @@ def guard_of(contrast: Contrast) -> float:
 
 
 def guarded_variance(contrast: Contrast) -> float:
-    variance = contrast.variance
+    # With few events, the residuals understate what a regression's own model says they vary by.
+    modelled = (
+        s.model_variance / max(s.variance, ZERO_VARIANCE)
+        for s in contrast.statistics
+        if s.model_variance
+    )
+    variance = contrast.variance * max([1.0, *modelled])
     # Most differences are past any guard, which spares ranking the rows again.
     if variance >= UNSEEN_ROWS * contrast.step**2:
         return variance
@@ -103,7 +109,9 @@ def _df(contrast: Contrast) -> float | None:
     df = contrast.df
     if contrast.design.groups is None or df is None or contrast.n_runs or contrast.source == "mean":
         return df
-    return max(min(df, round(1 / max(contrast.step, 1e-12)) - 1), 1)
+    return max(
+        min(df, round(1 / max(contrast.step, 1e-12)) - 1, contrast.effective_clusters - 1), 1
+    )
 
 
 def _biases(contrast: Contrast) -> tuple[float, float]:

@@ -49,6 +49,7 @@ class RankMetric(Metric):
                 scale, strata = _class_scale(ranking, is_positive), is_positive
             part.swings = metric._swings(scores, is_positive, design.mass, 1.0)
             found[metric.name] = metric._statistic(outputs, part, support, scale, strata)
+            found[metric.name].effective_clusters = design.effective_clusters(is_positive)
             if support > 1:
                 found[metric.name].step = min(max(np.divide(part.reach, units)), 1.0)
         return found
