@@ -162,7 +162,7 @@ def probabilities(rng, n, prevalence, auc, slope, other_auc, n_clusters):
         ease = 0.8**0.5 * ease + 0.2**0.5 * rng.standard_normal(n_clusters)[groups]
     models = {"a": (auc, prevalence, slope), "b": (other_auc, prevalence, slope)}
     scores = {m: _probability(truth, e, *models[m]) for m, e in zip("ab", ease, strict=True)}
-    options = {"metrics": FOR_PROBABILITIES, "groups": groups, "n_resamples": 499}
+    options = {"metrics": FOR_PROBABILITIES, "groups": groups, "n_resamples": 1_999, "rng": rng}
     result = es.compare(truth, None, scores, threshold=0.3, **options)
     return both(result, *(_true_of_probabilities(*each) for each in models.values()))
 
