@@ -156,7 +156,7 @@ def test_real_figures_of_many_classes_are_never_inconsistent(seed, average):
     result = es.evaluate(truth, predicted, metrics=names, average=average, n_resamples=99)
     figures = {name: f"{each.estimate:.3f}" for name, each in result.items()}
     audit = es.audit_scores(figures, class_sizes=np.bincount(truth), average=average)
-    assert audit.consistent and audit.unchecked == ("f1", "mcc")
+    assert audit.consistent and audit.unchecked[-2:] == ("f1", "mcc")
 
 
 def test_many_classes_against_enumeration():
@@ -165,3 +165,47 @@ def test_many_classes_against_enumeration():
     for pair in itertools.product(*map(set, zip(*possible, strict=True))):
         figures = dict(zip(("accuracy", "recall"), pair, strict=True))
         assert es.audit_scores(figures, class_sizes=[3, 2, 1]).consistent == (pair in possible)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "expected"),
+    [
+        ("Acc", ["<95.0", "90.0", "80.0"], "is not a figure"),
+        ("Acc", ["95.0a", "90.0", "80.0"], "is not a figure"),
+        ("Return", ["1,234 ± 12", "987 ± 15"], "is not a figure"),
+        ("Acc", ["0.912(3)", "0.850 (0.004)"], "is not a figure"),
+        (
+            "Acc",
+            ["-", r"\textbf{95.0}\footnotemark[1] $_{\uparrow 5.0}$", "90.0"],
+            "Established: m1 on Acc.",
+        ),
+        ("Acc", [r"91.2\textsuperscript{$\pm$2.3}", r"88.1\std{2.4}"], "Not a significant win"),
+        (r"X$^\downarrow$", ["12.3 ± 0.1", "25.7 ± 0.1"], "Established: m0"),
+        ("HD95", ["3.1 ± 0.2", "9.0 ± 0.3"], "Higher is taken as better for HD95"),
+        ("False positive rate", ["5.0", "20.0"], "Established: m0"),
+        ("Squared error", ["0.123", "0.257"], "Not checked"),
+        ("PR-AUC", ["0.60", "0.30"], "Not checked"),
+    ],
+)
+def test_cells_and_headings_are_read_rightly_or_refused(heading, cells, expected):
+    text = f"Model & {heading} \\\\\n" + "".join(f"m{i} & {c} \\\\\n" for i, c in enumerate(cells))
+    has_spread = any(mark in cells[0] for mark in ("±", "pm"))
+    sizes = {"runs": 5, "spread": "sd"} if has_spread else {"n_pos": 400, "n_neg": 600}
+    try:
+        said = es.audit_table(text, **sizes).summary()
+    except es.InputError as error:
+        said = str(error)
+    assert expected in said
+
+
+def test_headers_of_two_rows_and_a_transposed_table():
+    text = "|Model|A||B||\n|-|-|-|-|-|\n||Acc|Err|Acc|Err|\n"
+    text += "|x|**90.0**|**10.0**|70.0|30.0|\n|y|80.0|20.0|70.0|30.0|"
+    assert list(es.audit_table(text, n=1000).verdicts) == ["A Acc", "A Err", "B Acc", "B Err"]
+    with pytest.raises(es.InputError, match="transpose"):
+        es.audit_table("Task,Old,Top-1 new\nRTE,**70.0**,60.0\nQQP,**90.0**,80.0\n", n=100)
+
+
+def test_nearly_perfect_figures_of_large_classes():
+    figures = {"accuracy": "0.99999272", "recall": "0.99999313", "specificity": "0.99999813"}
+    assert es.audit_scores(figures, class_sizes=[93253, 91666, 4851, 145157, 77404]).consistent

@@ -61,8 +61,8 @@ def test_every_kind_of_result_has_one():
     assert es.compare_datasets(scores).table().to_frame().shape == (2, 2)
     assert es.evaluate(TRUTH, RUNS[0]).table(metrics="f1").to_frame().shape == (1, 2)
     assert RESULT.table("differences in mcc").to_frame().columns[0] == "Pair"
-    with pytest.raises(es.InputError, match="Several tables"):
-        RESULT.table("differences")
+    with pytest.raises(es.InputError, match="No table"):
+        RESULT.table("ranks")
     with pytest.raises(es.InputError, match="no runs"):
         es.evaluate(TRUTH, RUNS[0]).table(spread="sd")
 

@@ -117,35 +117,29 @@ class _Program(NamedTuple):
             np.allclose(at(*c), middle + (np.array(c) - 0.5) @ slopes, 0, 1e-12) for c in corners
         ):
             return None
-        if self.of_classes and not metric.of_one_class and metric.name != "youden_j":
+        is_macro_j = metric.name == "youden_j" and np.ptp(self.weights) == 0
+        if self.of_classes and not (metric.of_one_class or is_macro_j):
             return None
         sizes = np.maximum([self.positives, self.negatives], 1)
-        weights = self.weights if metric.of_one_class else np.full(k, 1 / k)
-        return (slopes / sizes * weights).ravel(), float(
-            (middle - slopes.sum(axis=0) / 2) @ weights
+        return (slopes / sizes * self.weights).ravel(), float(
+            (middle - slopes.sum(axis=0) / 2) @ self.weights
         )
 
     def fits(self, rows: Sequence[tuple[Floats, float, Figure]]) -> bool | None:
+        """The solver's unknowns are the errors, which are small where its tolerance matters."""
         from scipy.optimize import Bounds, LinearConstraint, milp
 
         k, most = len(self.positives), np.append(self.positives, self.negatives)
-        # Scaled so that the solver's tolerance is far less than one row.
-        n = float(most.sum())
-        constraints: list[Any] = [
-            LinearConstraint(
-                n * each, n * (float(f.low) - _SLACK - base), n * (float(f.high) + _SLACK - base)
-            )
-            for each, base, f in rows
-        ]
+        # Scaled so that the tolerance is far less than one row.
+        n, constraints = float(most.sum()), list[Any]()
+        for each, base, figure in rows:
+            perfect = base + each @ most
+            limits = perfect - float(figure.high) - _SLACK, perfect - float(figure.low) + _SLACK
+            constraints.append(LinearConstraint(n * each, n * limits[0], n * limits[1]))
         if self.of_classes:
             # Each error is one class's miss, and another class's false alarm.
-            errors, total = self.positives.sum(), self.negatives.sum()
-            constraints.append(
-                LinearConstraint(np.repeat([-1, 1], k), total - errors, total - errors)
-            )
-            # A class's true negatives include every other class's true positives.
-            others = np.hstack([1 - np.eye(k), -np.eye(k)])
-            constraints.append(LinearConstraint(others, -np.inf, 0))
+            constraints.append(LinearConstraint(np.repeat([1, -1], k), 0, 0))
+            constraints.append(LinearConstraint(np.hstack([1 - np.eye(k), -np.eye(k)]), 0))
         found = milp(
             np.zeros(2 * k),
             integrality=np.ones(2 * k),

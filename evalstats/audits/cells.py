@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from itertools import accumulate
 from typing import NamedTuple
 
 from evalstats.audits.pasted import BOLD, Grid
@@ -16,8 +17,13 @@ _FOOTNOTES = re.compile(
 _CELL = re.compile(
     rf"(?P<value>[+\-\u2212]?{_NUMBER})\s*(?P<percent>%?)\s*"
     rf"(?:(?:(?:\xb1|\+/?-)|\(\s*\xb1?)\s*(?P<spread>{_NUMBER})\s*%?\s*\)?)?"
-    r"\s*(?:[\[(](?:[^()\[\]]*\d\s*(?:[,;\u2013-]|to)|\s*[+\-\u2212\u2191\u2193])[^()\[\]]*[\])])?"
+    r"\s*(?:[\[(](?:[^()\[\]]*\d\s*(?:[,;\u2013-]|to)|\s*[+\-\u2212\u2191\u2193])[^()\[\]]*[\])]"
+    r"|[\u2191\u2193]\s*[\d.]*)?"
 )
+_LIKE_A_FIGURE = re.compile(r"\W*\d+([.,]\d|\W*$|\s*[\xb1%(])|[\-\u2010-\u2015\u2212]+$")
+# 1,234 may have a thousands comma, and 0.912(3) may mean a spread of 0.003.
+_AMBIGUOUS = re.compile(r"(?<![\d.,])[1-9]\d{0,2},\d{3}(?!\d)|\.\d+\s*\(\d+\)")
+_IN_UNITS = re.compile(r"\d\s?[A-Z]|\d[/x]\d|\d\s?m?s\b")
 _MISSING = re.compile(r"[\-\u2010-\u2015\u2212/?]*|n/?a\.?|nan|undefined|oom", re.IGNORECASE)
 
 
@@ -45,13 +51,7 @@ class Cell(NamedTuple):
 
 def read_cells(grid: Grid) -> tuple[dict[str, dict[str, Cell]], list[str]]:
     """By column and then model; and the headings of the columns of text."""
-    starts = (i for i, row in enumerate(grid) if i and any(map(_cell, row[1:])))
-    if (start := next(starts, None)) is None:
-        raise InputError("The table has no row of figures under a header; models go in rows.")
-    # A row with one text across it only names a section.
-    header = [
-        row for i, row in enumerate(grid[:start]) if not i or len({*row} - {""}) > 1 or not row[0]
-    ]
+    header, start = _header(grid)
     body = [
         row for row in grid[start:] if not all(_plain(c) in ("", _plain(row[0])) for c in row[1:])
     ]
@@ -81,9 +81,32 @@ def read_cells(grid: Grid) -> tuple[dict[str, dict[str, Cell]], list[str]]:
             elif not _MISSING.fullmatch(_plain(text)):
                 raise InputError(
                     f"For {model!r} in {heading!r}, {_plain(text)!r} is not a figure such as 91.2 "
-                    "or 91.2 \N{PLUS-MINUS SIGN} 0.3; correct it, or write a dash."
+                    "or 91.2 \N{PLUS-MINUS SIGN} 0.3 that reads one way; correct it, or write a "
+                    "dash."
                 )
+    bold = [sum(cell.is_bold for cell in cells.values()) for cells in found.values()]
+    if len(models) > 1 and len(bold) > 1 and sum(bold) == max(bold) == len(models):
+        raise InputError(
+            "All the bold is in one column, so the models seem to be the columns; transpose the "
+            "table."
+        )
     return found, [headings[i] for i in of_text[1:]]
+
+
+def _header(grid: Grid) -> tuple[Grid, int]:
+    """Its rows, and where the body starts: at a figure or a dash, readable or not."""
+    starts = (i for i, row in enumerate(grid) if i and any(map(_LIKE_A_FIGURE.match, row[1:])))
+    if (start := next(starts, None)) is None:
+        raise InputError("The table has no row of figures under a header; models go in rows.")
+    above = grid[start - 1][1:]
+    # Under headings that span columns, whole numbers such as 40 and 100 are headings too.
+    start += len(set(above)) < len(above) and all(c.isdigit() or not c for c in grid[start][1:])
+    # A row with one text across it only names a section.
+    rows = [r for i, r in enumerate(grid[:start]) if not i or len({*r} - {""}) > 1 or not r[0]]
+    if rows[1:] and all(rows[-1][1:]):
+        spans: list[str] = list(accumulate(rows[0][1:], lambda left, cell: cell or left))
+        rows[0] = [rows[0][0], *spans]
+    return rows, start
 
 
 def _plain(text: str) -> str:
@@ -91,7 +114,7 @@ def _plain(text: str) -> str:
 
 
 def _cell(text: str) -> Cell | None:
-    if not (match := _CELL.fullmatch(_plain(text))):
+    if not (match := _CELL.fullmatch(_plain(text))) or _AMBIGUOUS.search(text):
         return None
     spread = match["spread"] and Printed.of(match["spread"])
     is_bold = text.startswith((BOLD, "__"))
@@ -102,7 +125,10 @@ def _cell(text: str) -> Cell | None:
 
 def _holds_figures(cells: tuple[str, ...]) -> bool:
     filled = [cell for cell in cells if not _MISSING.fullmatch(_plain(cell))]
-    return 2 * sum(_cell(cell) is not None for cell in filled) >= max(len(filled), 1)
+    return 2 * sum(
+        bool(_LIKE_A_FIGURE.match(cell) or _cell(cell)) and not _IN_UNITS.search(cell)
+        for cell in filled
+    ) >= max(len(filled), 1)
 
 
 def _names(columns: list[tuple[str, ...]]) -> list[str]:

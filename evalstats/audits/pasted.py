@@ -107,7 +107,7 @@ def _from_markdown(name: str, text: str) -> Grid:
                 p.type == "strong_open" or p.content in ("<b>", "<strong>") for p in parts
             )
             cell = "".join(" " if p.content.startswith("<br") else p.content for p in parts)
-            cell = re.sub(r"<sup>.*?</sup>|\[\^\w+\]|</?\w+>", "", cell)
+            cell = re.sub(r"<sup>[^\xb1\u2191\u2193]*?</sup>|\[\^\w+\]|</?\w+>", "", cell)
             grid[-1].append(BOLD * is_bold + _marked(cell).strip())
     return grid
 
@@ -146,10 +146,21 @@ def _latex_text(cell: str) -> str:
 
     is_bold = _LATEX_BOLD.search(cell) is not None
     cell = _LATEX_BOLD.sub("", cell).replace("\\\\", " ")
-    # A superscript is a footnote mark, and a subscript after a figure is its spread.
+    cell = cell.replace(r"\textsubscript", "_").replace(r"\textsuperscript", "^")
+    cell = re.sub(r"\\footnotemark(\[\d+\])?", "", cell)
+    # A subscript after a figure is its spread, and so is the argument of a macro such as \std.
     cell = re.sub(
-        rf"(?<!\\)(?:\^|\\textsuperscript)\s*(?!\{{\\pm)(?:{_BRACED}|\\[a-z]+|\S)", "", cell
+        r"(?<=[\d}])(\$?)(?:_|\\(?:std|sd|stdev))\{\s*\(?([\d.]+)\)?\s*\}", r"\1 \\pm \2", cell
     )
-    cell = re.sub(r"(?<=[\d}])(\$?)[_^]\{\s*(?:\\pm)?\s*\(?([\d.]+)\)?\s*\}", r"\1 \\pm \2", cell)
+
+    def script(match: re.Match[str]) -> str:
+        """Any other superscript is a footnote mark."""
+        is_kept = re.search(r"\\pm|arrow|[\xb1\u2191\u2193]", match[2])
+        return match[2] if is_kept else match[0] * (match[1] == "_")
+
+    cell = re.sub(rf"(?<!\\)([_^])\s*({_BRACED}|\\[a-z]+|\S)", script, cell)
     text = " ".join(LatexNodes2Text().latex_to_text(cell).split())
+    # A model's name may be a macro of the paper's own.
+    if not text and (macro := re.fullmatch(r"[\s{]*\\([A-Za-z]+)[\s{}]*", cell)):
+        text = macro[1]
     return BOLD * (is_bold and bool(text)) + text

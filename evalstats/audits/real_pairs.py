@@ -1,5 +1,6 @@
 """How alike real pairs of models are, to set beside what a claim needs. It is never a bound."""
 
+from math import ceil
 from typing import NamedTuple
 
 #: The number of pairs and their quartiles, from `python -m benchmarks.real_pairs`.
@@ -23,7 +24,8 @@ class Demand(NamedTuple):
     def need(self) -> str:
         if self.kind == "overlap":
             return (
-                f"the claim is safe if the other model also makes {self.needed:.0%} of the "
+                f"the claim is safe if the other model also makes {ceil(100 * self.needed)}% of "
+                "the "
                 "leader's errors"
             )
         return f"the claim needs a correlation above about {self.needed:.2f} between the estimates"

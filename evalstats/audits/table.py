@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import partial
 from os import PathLike
 from typing import Any, Literal
@@ -17,6 +16,7 @@ from evalstats.audits.setting import Setting, read_setting
 from evalstats.audits.table_results import Column, TableAudit
 from evalstats.inputs.options import check_options
 from evalstats.inputs.saved.names import is_gain, is_metric
+from evalstats.metrics.catalog import ALIASES, METRICS
 from evalstats.metrics.lookup import find_metric
 from evalstats.support.docstrings import documented
 from evalstats.support.errors import InputError, check_choice, check_whole
@@ -28,7 +28,20 @@ _NO_SCORE = re.compile(
     re.IGNORECASE,
 )
 _UP, _DOWN = "\N{UPWARDS ARROW}", "\N{DOWNWARDS ARROW}"
-_SYNONYMS = {"acc": "accuracy", "err": "error_rate", "error": "error_rate", "auroc": "auc"}
+_SYNONYMS = {"acc": "accuracy", "err": "error", "auroc": "auc", "bal": "balanced"}
+_NAMES = {
+    " ".join(re.findall(r"[^\W_]+", written.casefold())): name
+    for written, name in (
+        *((each, name) for name, metric in METRICS.items() for each in (name, metric.title)),
+        *((alias, name) for alias, (name, _) in ALIASES.items()),
+        ("error", "error_rate"),
+    )
+    if name not in ("mean", "fbeta")
+}
+_QUALIFIER = re.compile(
+    r"@|\b(weighted|micro|class|squared?|absolute|relative|word|char(acter)?|calibration|pr|partial"
+    r"|reduction|gain|drop|std|standard|token|span|pixel)\b"
+)
 
 
 @documented
@@ -99,6 +112,8 @@ def audit_grid(
     n_of, runs_of = (_by_column(each, by_column) for each in (sizes.get("n"), runs))
     has_spreads = any(cell.spread for cells in by_column.values() for cell in cells.values())
     _check_design(has_spreads, sizes, runs, spread, n_splits)
+    scores = [cells for heading, cells in by_column.items() if not _NO_SCORE.search(heading)]
+    has_percentages = any(cell.mean.value > 1 for cells in scores for cell in cells.values())
     columns = {}
     for heading, cells in by_column.items():
         column = Column(heading, cells, _direction(heading, metric), spread=spread)
@@ -107,6 +122,8 @@ def audit_grid(
             column = column._replace(unchecked="it is no score")
         elif any(cell.spread for cell in cells.values()):
             column = _over_runs(column, runs_of.get(heading), n_splits, truncated)
+        elif has_percentages and column.direction == -1 and _could_be_fractions(heading, cells):
+            column = column._replace(unchecked="it could hold fractions or percentages; add (%)")
         else:
             size = n_of.get(heading)
             own = (
@@ -116,8 +133,16 @@ def audit_grid(
             )
             column = _on_one_test_set(column, own, metric, truncated)
         columns[heading] = column
-    notes = [f"{listing(of_text)} holds text, and is not audited."] * bool(of_text)
+    notes = [f"Not audited, since they hold text or several figures: {listing(of_text)}."] * bool(
+        of_text
+    )
     return TableAudit(_columns=columns, confidence_level=confidence_level, notes=tuple(notes))
+
+
+def _could_be_fractions(heading: str, cells: Mapping[str, Cell]) -> bool:
+    return "%" not in heading and all(
+        c.mean.value <= 1 and "%" not in c.text for c in cells.values()
+    )
 
 
 def _by_column(option: Any, columns: Mapping[str, Any]) -> dict[str, Any]:
@@ -155,12 +180,12 @@ def _direction(heading: str, metric: str | None) -> int | None:
 
 
 def _metric_in(heading: str) -> str | None:
-    words = re.findall(r"[^\W_]+", heading.casefold())
-    for start in range(len(words)):
-        for name in ("_".join(words[start : start + size]) for size in (3, 2, 1)):
-            with suppress(InputError):
-                if (found := find_metric(_SYNONYMS.get(name, name), 1.0)).reads != "values":
-                    return found.name
+    """The longest name of a metric among its words; "" if another word makes it something else."""
+    words = " ".join(_SYNONYMS.get(w, w) for w in re.findall(r"[^\W_]+|@", heading.casefold()))
+    for name in sorted(_NAMES, key=len, reverse=True):
+        rest, found = re.subn(rf"\b{name}\b", "", words)
+        if found:
+            return "" if _QUALIFIER.search(rest) else _NAMES[name]
     return None
 
 
@@ -195,7 +220,8 @@ def _on_one_test_set(
     if all(size is None for size in sizes):
         return column._replace(unchecked="its n is not given")
     words = re.findall(r"[^\W_]+", column.heading)
-    if name is None and (any(map(is_metric, words)) or (column.direction == -1 and metric is None)):
+    is_another = any(map(is_metric, words)) or (column.direction == -1 and metric is None)
+    if name == "" or (name is None and is_another):
         return column._replace(unchecked="its metric cannot be bounded from n alone")
     sign = "%" * ("%" in column.heading)
     texts = {model: cell.text.removesuffix(sign) + sign for model, cell in column.cells.items()}

@@ -25,6 +25,7 @@ from evalstats.support.errors import InputError, UnknownName, suggest
 from evalstats.support.words import listing, percent
 
 _PLUS_MINUS = "\N{PLUS-MINUS SIGN}"
+_SIDES = ("Higher", 1), ("Lower", -1)
 _WORST_FIRST = ("impossible", "unsupported", "depends", "supported")
 
 
@@ -61,10 +62,14 @@ class Column(NamedTuple):
 
     @property
     def ranking(self) -> list[str]:
-        """The best first. If nothing else says, bold on the least shows that less is better."""
-        rising = sorted(self.cells, key=lambda model: self.cells[model].mean.value)
-        lowest_wins = self.cells[rising[0]].is_bold and not self.cells[rising[-1]].is_bold
-        return rising if (self.direction or (-1 if lowest_wins else 1)) < 0 else rising[::-1]
+        """The best first."""
+        return sorted(self.cells, key=lambda model: -self.sign * self.cells[model].mean.value)
+
+    @property
+    def sign(self) -> int:
+        """If nothing else says, bold on the least figure alone shows that less is better."""
+        least, *_, most = sorted([*self.cells.values()] * 2, key=lambda cell: cell.mean.value)
+        return self.direction or (-1 if least.is_bold and not most.is_bold else 1)
 
 
 class Finding(NamedTuple):
@@ -133,6 +138,8 @@ class TableAudit(Result):
         if worst.verdict == "depends" and column.spread:
             lacking = [model for model in (winner, worst.b) if not column.cells[model].spread]
             reason = f"{lacking[0]} has no {_PLUS_MINUS}" if lacking else ""
+        if others := [m for m, cell in column.cells.items() if cell.is_bold and m != winner]:
+            reason = reason or f"taking {names(others)}, also in bold, among the rivals"
         return Finding(column.heading, winner, *worst[1:], reason)
 
     def _describe(self, p: PValues) -> Document:
@@ -167,7 +174,7 @@ class TableAudit(Result):
         openings = {
             "supported": "Established",
             "depends": "Not settled by the printed figures",
-            "unsupported": "Not significant, whatever was left out",
+            "unsupported": "Not a significant win, whatever was left out",
         }
         sentences = []
         for verdict, opening in openings.items():
@@ -188,7 +195,14 @@ class TableAudit(Result):
         ]
         skipped = [f"{f.column} ({f.reason})" for f in self.findings if f.verdict == "not checked"]
         assumed = [name for name, each in self._columns.items() if each.is_assumed]
+        undirected = [c for c in self._columns.values() if c.bounds and c.direction is None]
+        guesses = {word: [c.heading for c in undirected if c.sign == sign] for word, sign in _SIDES}
         return [
+            *(
+                f"{word} is taken as better for {names(own)}."
+                for word, own in guesses.items()
+                if own
+            ),
             *[f"Impossible, unless they are averages: {listing(odd, show=str)}."] * bool(odd),
             *[f"Not checked: {listing(skipped, show=str)}."] * bool(skipped),
             *[f"The figures for {names(assumed)} are taken as accuracies."] * bool(assumed),
@@ -205,7 +219,7 @@ class TableAudit(Result):
             asks[key]
             for each in self.findings
             if (key := (each.verdict, self._columns[each.column].spread is not None)) in asks
-            and not each.reason.endswith("in bold")
+            and not each.reason.endswith("the model in bold")
         ]
         return [f"Ask the authors for {listing(dict.fromkeys(wanted), show=str)}."] * bool(wanted)
 

@@ -70,8 +70,6 @@ def _layout(args: Namespace) -> dict[str, Any]:
     layout = given(args, "percent", "digits", "spread", "sort", "table_metric", "rename")
     if layout and args.table is None:
         raise InputError(f"--{next(iter(layout)).replace('_', '-')} goes with --table.")
-    if "spread" in layout and args.spread == "none":
-        layout["spread"] = None
     names = (name_and_value(text, "--rename", "OLD=NEW") for text in layout.pop("rename", ()))
     metrics = comma_separated(layout.pop("table_metric", None))
     return layout | {"names": dict(names), "metrics": metrics}

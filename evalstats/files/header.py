@@ -108,7 +108,9 @@ def _is_title(rows: Sequence[Row], full: Sequence[int]) -> bool:
     columns = [[row[i].strip() for row in below if i < len(row)] for i in range(len(second))]
     named = [(cell.strip(), column) for cell, column in zip(second, columns, strict=True)]
     if any(
-        is_number(cell) or cell[0].isdigit() or cell in column for cell, column in named if cell
+        is_number(cell) or cell.lstrip("*$")[:1].isdigit() or cell in column
+        for cell, column in named
+        if cell
     ):
         return False
     over_numbers = [cell for cell, column in named if sum(map(is_number, column)) > len(column) / 2]

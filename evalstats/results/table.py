@@ -62,7 +62,7 @@ class Tabulated(Result):
         metrics: str | Sequence[Any] | None = None,
         percent: bool = False,
         digits: int | None = None,
-        spread: Literal["ci", "sd", "se"] | None = "ci",
+        spread: Literal["ci", "sd", "se", "none"] | None = "ci",
         names: Mapping[str, str] | None = None,
         sort: bool = False,
         baseline: str | None = None,
@@ -72,7 +72,8 @@ class Tabulated(Result):
         Parameters
         ----------
         name : str, optional
-            For another of the printed tables, words of its title, such as "differences".
+            For another of the printed tables, words of its title, such as "differences"; the
+            first that fits.
         metrics : str or list, optional
             By default all of them; with parts, the primary one.
         percent : bool, default False
@@ -94,6 +95,7 @@ class Tabulated(Result):
         ResultTable
             With `to_latex()`, `to_markdown()`, `to_frame()` and `save()`.
         """
+        spread = None if spread == "none" else spread
         check_choice(spread, SPREADS, "spread")
         layout = Layout(
             metrics.split(",") if isinstance(metrics, str) else metrics,
@@ -115,7 +117,6 @@ def named_table(result: Result, name: str) -> ResultTable:
     tables = {each.title: each for each in forms.describe(result).tables if each.rows}
     found = [title for title in tables if name.casefold() in title.casefold()]
     found = [title for title in found if title.casefold() == name.casefold()] or found
-    if len(found) != 1:
-        problem = "Several tables fit" if found else "No table is called"
-        raise InputError(f"{problem} {name!r}; {suggest('', found or tables)}")
+    if not found:
+        raise InputError(f"No table is called {name!r}; {suggest(name, tables)}")
     return ResultTable(tables[found[0]], result)

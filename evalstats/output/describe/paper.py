@@ -58,6 +58,10 @@ class _Column(NamedTuple):
 
 
 def results_table(result: Any, layout: Layout) -> Table:
+    if kind_of(result) == "datasets" and layout.spread in ("sd", "se"):
+        raise InputError(
+            "Mean ranks have no spread. A table by task needs the predictions, with by= or combine."
+        )
     by = result if kind_of(result) == "breakdown" else getattr(result, "by", None)
     columns = _columns(result, by, layout)
     models = list(dict.fromkeys(name for column in columns for name in column.estimates))
@@ -166,7 +170,10 @@ def _cell(
     elif (size := _spread(column, model, spread)) is not None:
         text += f" \N{PLUS-MINUS SIGN} {shown(size)}"
     if baseline not in (None, model) and baseline in column.estimates:
-        test = column.result.difference(model, baseline, column.metric)
+        family = column.result._families[column.metric]
+        if not family.holds(model, baseline):
+            raise InputError(f"{model} was not compared with {baseline}; leave baseline out.")
+        test = (family.two_sided or family).result(model, baseline)
         if test.significant and test.verdict is not None:
             text += BETTER if test.verdict == "better" else WORSE
     is_best = column.is_ranked and model in column.result.best_on(column.metric)
@@ -218,9 +225,12 @@ def _caption(columns: Sequence[_Column], by: Any, spread: str | None, baseline: 
         raise InputError(
             "There are no runs or folds to take a standard deviation over; use spread='se' or 'ci'."
         )
-    methods = listing(dict.fromkeys(e.method for e in estimates if e._method.sentence), show=str)
+    if "folds" in over or getattr(whole, "design", "seeds") != "seeds":
+        covered += ", corrected for their shared training rows"
+    used = list(dict.fromkeys(each.method for each in estimates if each._method.sentence))
+    methods = f" ({'; '.join(used)})" * (len(used) <= 2)
     sentences += {
-        "ci": [f"Brackets: {percent(whole.confidence_level)} CI over {covered} ({methods})."],
+        "ci": [f"Brackets: {percent(whole.confidence_level)} CI over {covered}{methods}."],
         "sd": [
             "\N{PLUS-MINUS SIGN} is the standard deviation over those; it is not a confidence "
             "interval."
@@ -234,7 +244,9 @@ def _caption(columns: Sequence[_Column], by: Any, spread: str | None, baseline: 
 def _marks(columns: Sequence[_Column], by: Any, baseline: str | None) -> str:
     if not (ranked := [column.result for column in columns if column.is_ranked]):
         return ""
-    tests = f"tests of the differences at the {percent(1 - ranked[0].confidence_level)} level"
+    tests = (
+        f"two-sided tests of the differences at the {percent(1 - ranked[0].confidence_level)} level"
+    )
     if any(map(is_adjusted, ranked)):
         tests += f", {ADJUSTMENTS[ranked[0].adjust].name}-adjusted"
         tests += " within each column" if by is None else " across the parts"

@@ -15,15 +15,16 @@ if TYPE_CHECKING:
 
 # The text between one-inch margins, and a table's type, with the width of its digits in inches.
 _INCHES, _FONT, _POINTS, _CHARACTER = 6.5, "Arial", 8, 0.06
-_WIDEST_NAME = 28
+_WIDEST_NAME, _ROWS_KEPT_TOGETHER = 28, 20
 
 
 def render(document: Document, figures: Iterable[ReportFigure], section: MethodsSection) -> bytes:
     import docx
     from docx.enum.section import WD_ORIENT
-    from docx.shared import Inches
+    from docx.shared import Inches, Pt
 
     file, content = docx.Document(), BytesIO()
+    file.styles["Normal"].font.name, file.styles["Normal"].font.size = _FONT, Pt(_POINTS + 2)
     file.core_properties.author = file.core_properties.comments = ""
     file.sections[0].left_margin = file.sections[0].right_margin = Inches(1)
     if document.table_only:
@@ -110,6 +111,9 @@ def _panel(file: Any, source: Table) -> None:
                 shown = re.sub(r"(?<![e\d])-", "\N{MINUS SIGN}", shown).replace(", ", ",\xa0")
             run = paragraph.add_run(shown)
             run.bold, run.font.size = texts is source.header or isinstance(text, Best), Pt(_POINTS)
-            run.font.name = _FONT
+            is_last = texts is source.rows[-1]
+            paragraph.paragraph_format.keep_with_next = (
+                len(source.rows) < _ROWS_KEPT_TOGETHER and not is_last
+            )
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if numeric[i] else None
     table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))

@@ -55,10 +55,10 @@ _CURVES = {
 _OPTIONS: dict[str, dict[str, Any]] = {
     ".svg": {"metadata": {"Date": None}},
     ".pdf": {"metadata": {"CreationDate": None}},
-    ".tiff": {"pil_kwargs": {"compression": "tiff_lzw"}},
 }
 # Journals ask for 300 dpi, and refuse the Type 3 fonts that matplotlib embeds by default.
-_SETTINGS = {"svg.hashsalt": "evalstats", "pdf.fonttype": 42, "savefig.dpi": 300}
+_DPI = 300
+_SETTINGS = {"svg.hashsalt": "evalstats", "pdf.fonttype": 42, "savefig.dpi": _DPI}
 # Matplotlib's settings belong to the whole process.
 _ONE_AT_A_TIME = Lock()
 
@@ -109,6 +109,12 @@ def _drawn(plot: Plot, result: Result, ending: str, keeps_text: bool) -> tuple[b
         warnings.filterwarnings("ignore", "Glyph .* missing" + "|No installed font" * keeps_text)
         figure = plot(result, ax=NewFigure).figure
         figure.savefig(file, format=ending[1:], bbox_inches="tight", **_OPTIONS.get(ending, {}))
+    if ending == ".tiff":
+        from PIL import Image
+
+        # Journals refuse an alpha channel.
+        with_alpha, file = Image.open(file), BytesIO()
+        with_alpha.convert("RGB").save(file, "TIFF", compression="tiff_lzw", dpi=(_DPI, _DPI))
     return file.getvalue(), float(figure.get_figwidth())
 
 
