@@ -2,7 +2,6 @@
 
 import re
 from fractions import Fraction
-from itertools import accumulate
 from typing import NamedTuple
 
 from evalstats.audits.pasted import BOLD, Grid
@@ -104,8 +103,8 @@ def _header(grid: Grid) -> tuple[Grid, int]:
     # A row with one text across it only names a section.
     rows = [r for i, r in enumerate(grid[:start]) if not i or len({*r} - {""}) > 1 or not r[0]]
     if rows[1:] and all(rows[-1][1:]):
-        spans: list[str] = list(accumulate(rows[0][1:], lambda left, cell: cell or left))
-        rows[0] = [rows[0][0], *spans]
+        for i in range(2, len(rows[0])):
+            rows[0][i] = rows[0][i] or rows[0][i - 1]
     return rows, start
 
 
