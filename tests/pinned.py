@@ -38,6 +38,7 @@ def rows(n, n_classes, skill, cluster_size=None, likeness=0.5):
 CASES = {
     "two classes": rows(150, 2, 2),
     "two classes, strong": rows(60, 2, 4, likeness=0.9),
+    "two classes, large": rows(900, 2, 1.5),
     "two classes, clusters": rows(200, 2, 2, 10),
     "two classes, strong, clusters": rows(200, 2, 4, 10),
     "four classes": rows(80, 4, 2.5),
