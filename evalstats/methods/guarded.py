@@ -221,8 +221,10 @@ def _own_limits(side: Contrast, tail: float, exactly: bool) -> tuple[float, floa
         if error is not None:
             z = critical_value(error.inflation.tail(tail))
             return wilson(hits / trials, trials / error.inflation.factor, z)
-    limits = influence.wilson_limits if influence.is_like_a_share(side) else influence.skewed_limits
-    low, high = limits(side, tail)
+    if influence.is_like_a_share(side):
+        low, high = influence.wilson_limits(side, tail, exactly=exactly)
+    else:
+        low, high = influence.skewed_limits(side, tail)
     return min(low, side.value), max(high, side.value)
 
 
@@ -301,7 +303,7 @@ EXACT_MOVER = on_variance(
     "exact-mover",
     _EXACT,
     _gap,
-    lambda c: c.is_gap and all(CLOPPER_PEARSON.supports(Contrast.of(s)) for s in c.statistics),
+    lambda c: c.is_gap and all(Contrast.of(s).formulas for s in c.statistics),
 )
 MOVER = on_variance("mover", OURS, _gap, lambda c: c.is_gap and not c.n_runs)
 GUARDED = on_variance("guarded", OURS, _guarded, lambda c: c.is_difference and not c.formulas)

@@ -1,16 +1,16 @@
 """Intervals for any statistic, from the variance of its influence values."""
 
 from collections.abc import Callable
-from math import isinf, isnan
+from math import hypot, isinf, isnan
 
 import numpy as np
 from scipy import special
 
 from evalstats.engine.contrast import Contrast
 from evalstats.engine.design import UNSEEN_ROWS, ZERO_VARIANCE
-from evalstats.engine.quantiles import beta_upper, critical_value
+from evalstats.engine.quantiles import beta_upper, critical_value, upper_tail
 from evalstats.inputs.options import Options
-from evalstats.methods.binomial import wilson
+from evalstats.methods.binomial import clopper_pearson, wilson
 from evalstats.methods.inference import (
     UNDEFINED,
     Description,
@@ -94,8 +94,9 @@ def score_reach(variance: float, growth: float, z: float) -> float:
     return float(half + (z**2 * variance + half**2) ** 0.5)
 
 
-def wilson_limits(contrast: Contrast, tail: float) -> tuple[float, float]:
-    """Wilson's interval, on the number of binomial trials that would give this variance."""
+def wilson_limits(contrast: Contrast, tail: float, *, exactly: bool = False) -> tuple[float, float]:
+    """Wilson's interval, on the number of binomial trials that would give this variance;
+    or `exactly`, Clopper and Pearson's."""
     lowest, span = contrast.bounds[0], contrast.bounds[1] - contrast.bounds[0]
     share, step = min(max((contrast.value - lowest) / span, 0.0), 1.0), contrast.step / span
     shifts = AVERAGE_SHIFTS if contrast.is_average else (1.0, 0.0)
@@ -108,6 +109,19 @@ def wilson_limits(contrast: Contrast, tail: float) -> tuple[float, float]:
         min(max(share - shift * bias, 0.0), 1.0) for shift in sorted(shifts, reverse=bias < 0)
     )
     low, high = wilson(lower, max(trials, 1e-12), z)[0], wilson(upper, max(trials, 1e-12), z)[1]
+    if exactly:
+        # A perfect score is then worth only the rows that it rests on.
+        trials = (share * (1 - share) + UNSEEN_SHARE**2 * step) / max(variance, 1e-300)
+        limits = clopper_pearson(share * trials, trials, max(upper_tail(z), 1e-100))
+        low, high = min(low, float(limits[0])), max(high, float(limits[1]))
+    # A part that gets all of its few rows wrong shows no variance, but could be nearly perfect.
+    failed = [
+        w * (1 - tail**s.step)
+        for w, s in contrast.terms
+        if s.value == 0 and s.bounds == (0, 1) and s.step > 0
+    ]
+    if len(contrast.terms) > 1 and not contrast.n_runs:
+        high = share + hypot(high - share, *failed)
     if contrast.fall is not None:
         # Jeffreys' upper limit for a count of none.
         unseen = float(beta_upper(UNSEEN_SHARE, 1e9, tail)) * 1e9
