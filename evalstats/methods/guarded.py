@@ -84,7 +84,13 @@ def _row_step(difference: Contrast, step: float) -> float:
 
 
 def guard_of(contrast: Contrast) -> float:
-    return UNSEEN_ROWS * _unseen_variance(*contrast.statistics)
+    unseen = _unseen_variance(*contrast.statistics)
+    if contrast.design.groups is not None and contrast.source != "mean":
+        # An unseen row is likelier to lie in a large cluster, but does no more than a whole one.
+        sizes = contrast.design.cluster_sizes
+        larger = float(sizes @ sizes / sizes.sum() / sizes.mean())
+        unseen = max(unseen, min(unseen * larger, contrast.step**2))
+    return UNSEEN_ROWS * unseen
 
 
 def guarded_variance(contrast: Contrast) -> float:
