@@ -133,21 +133,22 @@ def overall_test(case):
     return [[f"Overall test, {case}: false rejections", "at most 6.5%", f"{size:.1%}"]]
 
 
-def twenty_models(lead):
-    """On 1,000 rows. All but the first are right on 80%."""
-    rng, rates = np.random.default_rng(1), ndtri(0.8 + lead * (np.arange(20) == 0))[:, None]
+def twenty_models(case):
+    """On 1,000 rows. All but the first are equally accurate."""
+    rate, lead = case
+    rng, rates = np.random.default_rng(1), ndtri(rate + lead * (np.arange(20) == 0))[:, None]
     marks = (alike(rng, (20, 1000), (0.6, 1000)) < rates for _ in range(N_RUNS // 2))
     results = (es.compare(correct=dict(enumerate(each))) for each in marks)
     size, kept, covered = np.mean(
         [
-            (len(r.best), "0" in r.best, r.leader.low <= 0.8 + lead <= r.leader.high)
+            (len(r.best), "0" in r.best, r.leader.low <= rate + lead <= r.leader.high)
             for r in results
         ],
         axis=0,
     )
     if not lead:
         return [["20 equal models: the leader's interval covers", "at least 93%", f"{covered:.1%}"]]
-    case = "20 models, one 3.5 points ahead"
+    case = f"19 models at {rate:.1%}, one at {rate + lead:.1%}"
     return [
         [f"{case}: models in `.best`", "at most 9", f"{size:.1f}"],
         [f"{case}: it is in `.best`", "at least 94%", f"{kept:.1%}"],
@@ -214,7 +215,7 @@ def main():
     studies = [
         (ten_equal_models, metrics),
         (overall_test, ("20 equal AUCs, 300 rows", "two families of five near copies")),
-        (twenty_models, (0.035, 0.0)),
+        (twenty_models, ((0.885, 0.035), (0.8, 0.035), (0.8, 0.0))),
         (false_passes, ("auc", "average_precision")),
         (failing_clusters, (0.05, 0.2)),
         (retrained, ((5, 2), (1, 10), (5, 5))),
