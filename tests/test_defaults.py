@@ -1,5 +1,8 @@
 """The defaults find real differences, and say where the published method would disagree."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from helpers import scored
@@ -65,3 +68,23 @@ def test_the_leaders_interval_allows_for_picking_it():
     result = es.compare(correct=dict(enumerate(marks)))
     own = result.models[result.leader.picked]["accuracy"]
     assert result.leader.low < own.low and result.leader.estimate == own.estimate
+
+
+def test_another_verdict_is_told_with_more_clusters_than_are_usually_resampled():
+    a, b = np.ones((2, 2400), bool)
+    b[:8:2] = False
+    rows = {"correct": {"a": a, "b": b}, "groups": np.arange(2400) // 2, "n_resamples": 999}
+    (ours,), (published,) = (es.compare(**rows, method=m).differences for m in (None, "published"))
+    assert (ours.verdict, ours.published_verdict) == ("inconclusive", published.verdict)
+    assert ours.published_pvalue == published.pvalue
+
+
+def test_a_dropped_result_frees_its_rows_at_once():
+    rng = np.random.default_rng(0)
+    truth, scores = rng.integers(2, size=200), dict(enumerate(rng.random((2, 200))))
+    gc.disable()
+    try:
+        design = weakref.ref(es.compare(truth, y_score=scores, threshold=0.5)._data.design)
+        assert design() is None
+    finally:
+        gc.enable()

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from helpers import scored, seeds
 from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 from sklearn.metrics import average_precision_score
 
 import evalstats as es
+from evalstats.engine.ranks import highest_first
 
 
 def wins(truth, scores):
@@ -92,3 +94,12 @@ def test_the_logit_interval():
 def test_two_columns_of_probabilities_are_the_positive_one():
     truth, scores, _ = scored(3)
     assert es.auc_ci(truth, np.c_[-scores, scores]) == es.auc_ci(truth, scores)
+
+
+@given(st.lists(st.floats(allow_nan=False), min_size=1), seeds)
+def test_the_sort_orders_any_floats_and_their_nearest_neighbours(values, seed):
+    with np.errstate(over="ignore"):
+        scores = np.random.default_rng(seed).permutation([*values, *np.nextafter(values, 0)])
+    order, descending = highest_first(scores)
+    assert sorted(order) == list(range(len(scores)))
+    assert scores[order].tolist() == descending.tolist() == sorted(scores, reverse=True)

@@ -16,8 +16,10 @@ from evalstats.inputs.options import (
 from evalstats.inputs.predictions import Predictions
 from evalstats.methods import guarded
 from evalstats.methods.adjust import resamples_needed
+from evalstats.methods.bootstrap import PERCENTILE
 from evalstats.methods.choosing import PUBLISHED, extreme, infer, method_for
 from evalstats.methods.inference import Inference
+from evalstats.methods.influence import WALD
 from evalstats.methods.omnibus import max_t, published_test
 from evalstats.results.base import Named
 from evalstats.results.comparison import Comparison
@@ -31,6 +33,8 @@ from evalstats.support.words import attributed, counted
 
 # With more pairs than this, only the metrics that decide are also tested as published.
 _MOST_PAIRS_CHECKED = 10
+# A bootstrap of more is slow and close to normal, so it runs only if Wald's test disagrees.
+_MOST_CLUSTERS_RESAMPLED = 1_000
 
 
 @dataclass(frozen=True)
@@ -138,22 +142,31 @@ def _counterpart(key: str, study: Study, other: Study) -> str | None:
 
 def _as_published(study: Study, key: str, family: Family) -> Family | None:
     """Resampling is spared where it could not change the verdict."""
+    ours = {pair: each for pair, each in family.inferences.items() if not each.method.is_published}
+    if not (ours and family.direction):
+        return None
+    contrasts = {pair: study.difference(pair, key) for pair in ours}
+    least = 2 / (family.options.n_resamples + 1) / family.n_tests
     doubtful = [
         pair
-        for pair, each in family.inferences.items()
-        if not each.method.is_published
-        and not (
-            each.n_resamples
-            and family.margin is None
-            and (each.pvalue_is_bound or each.pvalue >= 0.5)
-        )
+        for pair, each in ours.items()
+        if family.margin is not None
+        or method_for(contrasts[pair], [PUBLISHED]) is not PERCENTILE
+        or not (each.pvalue_is_bound or each.pvalue < least or each.pvalue >= 0.5)
     ]
-    if not (doubtful and family.direction):
-        return None
-    jobs = [(study.difference(pair, key), [PUBLISHED]) for pair in doubtful]
-    found = zip(doubtful, infer(jobs, family.options), strict=True)
-    tested = {pair: each for pair, each in found if not isnan(each.pvalue)}
-    return replace(family, inferences={**family.inferences, **tested})
+
+    def tested_by(method: str) -> Family:
+        found = infer([(contrasts[pair], [method]) for pair in doubtful], family.options)
+        tested = {
+            p: each for p, each in zip(doubtful, found, strict=True) if not isnan(each.pvalue)
+        }
+        return replace(family, inferences={**family.inferences, **tested})
+
+    if doubtful and (study.data.design.n_groups or 0) > _MOST_CLUSTERS_RESAMPLED:
+        normal = tested_by(WALD.key)
+        if all(normal.verdict(pair) == family.verdict(pair) for pair in doubtful):
+            return None
+    return tested_by(PUBLISHED) if doubtful else None
 
 
 def _omnibus(study: Study, key: str, family: Family) -> Inference | None:

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from evalstats.cli.arguments import OUTPUTS, Loaded, Models, as_arguments
 from evalstats.cli.columns import ByClass, Files, Items, Place
 from evalstats.cli.selection import conditions
@@ -26,6 +28,13 @@ class _Output(NamedTuple):
 
 def load(args: Namespace, *, one_model: bool) -> Loaded:
     _check_roles(args)
+    loaded = _read(args, one_model)
+    # Arrow would keep the text's memory for itself, and the statistics need it next.
+    pa.default_memory_pool().release_unused()
+    return loaded
+
+
+def _read(args: Namespace, one_model: bool) -> Loaded:
     outputs = [
         (role, column_spec(text, args.files, named=True))
         for role in OUTPUTS

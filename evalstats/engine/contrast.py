@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from math import isinf, isnan, nan
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,11 +17,13 @@ from evalstats.support.arrays import Floats
 # A difference this small is rounding error in a tie.
 TIE = 1e-13
 
+Terms: TypeAlias = Sequence[tuple[float, Statistic]]
+
 
 class Contrast(Statistic):
     """One model, a paired difference, a gap between parts, or a mean over labels or parts."""
 
-    def __init__(self, terms: Sequence[tuple[float, Statistic]], *, same_runs: bool = True) -> None:
+    def __init__(self, terms: Terms, *, same_runs: bool = True) -> None:
         """`same_runs`: run i of one term goes with run i of the others."""
         self.terms, self.same_runs = terms, same_runs
         self.statistics = [statistic for _, statistic in terms]
@@ -50,10 +52,11 @@ class Contrast(Statistic):
         ):
             self.formulas = [first, last][: len(terms)]
         if not self.is_difference:
+            # Not methods: a reference to itself would keep its rows in memory after use.
             if all(each.fall for each in self.statistics):
-                self.fall = self._fall
+                self.fall = partial(_fall, terms)
             if all(each.spans for each in self.statistics):
-                self.spans = self._spans
+                self.spans = partial(_spans, terms, isinstance(self, MeanOverRuns))
         elif abs(value) < TIE * min(abs(first.value), 1e300):
             self.value = 0.0
         elif isinf(first.value + last.value) and (
@@ -76,16 +79,6 @@ class Contrast(Statistic):
 
     def why_not(self) -> str:
         return self.problem or next(filter(None, (each.why_not() for each in self.statistics)), "")
-
-    def _spans(self, tail: float) -> tuple[float, float]:
-        """They add up like standard errors; over runs, which share their rows, in full."""
-        each = [weight * np.array(s.spans(tail)) for weight, s in self.terms if s.spans]
-        down, up = np.linalg.norm(each, 1 if isinstance(self, MeanOverRuns) else 2, axis=0)
-        return float(down), float(up)
-
-    def _fall(self, negatives: float) -> float:
-        """In whichever term they would do most harm."""
-        return max(weight * each.fall(negatives) for weight, each in self.terms if each.fall)
 
     @cached_property
     def optimism(self) -> float:  # type: ignore[override]
@@ -224,6 +217,18 @@ class MeanOverRuns(Contrast):
     @cached_property
     def run_spreads(self) -> list[RunSpread]:
         return [_spread(self.statistics, self)]
+
+
+def _spans(terms: Terms, over_runs: bool, tail: float) -> tuple[float, float]:
+    """They add up like standard errors; over runs, which share their rows, in full."""
+    each = [weight * np.array(s.spans(tail)) for weight, s in terms if s.spans]
+    down, up = np.linalg.norm(each, 1 if over_runs else 2, axis=0)
+    return float(down), float(up)
+
+
+def _fall(terms: Terms, negatives: float) -> float:
+    """In whichever term they would do most harm."""
+    return max(weight * each.fall(negatives) for weight, each in terms if each.fall)
 
 
 def _spread(runs: Sequence[Statistic], mean: Statistic) -> RunSpread:

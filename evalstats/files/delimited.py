@@ -139,7 +139,11 @@ class Delimited(Source):
 
 
 def _trimmed(cells: Any) -> Any:
-    return pc.utf8_trim_whitespace(cells).fill_null("")
+    # As signed bytes, those of every kind of space are at most 32. Most columns have none.
+    texts = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in cells.chunks)
+    if any(text.min(initial=127) <= ord(" ") for text in texts):
+        cells = pc.utf8_trim_whitespace(cells)
+    return cells.fill_null("")
 
 
 def _are_empty(cells: Any) -> Any:

@@ -41,18 +41,21 @@ class RankMetric(Metric):
         is_positive = data.truth == data.require_positive()
         ranking = rank(scores, is_positive, design.mass)
         units = design.n_units(is_positive), design.n_units(~is_positive)
-        support, found = min(units), {}
-        for metric in metrics:
+        support = min(units)
+
+        def statistic(metric: RankMetric) -> Statistic:
             part, strata = metric._of_class(outputs, ranking, is_positive), None
+            part.swings = metric._swings(scores, is_positive, design.mass, 1.0)
             scale: Any = (1 - 1 / design.n) ** 0.5
             if metric.source != "jackknife" and support > 1:
                 scale, strata = _class_scale(ranking, is_positive), is_positive
-            part.swings = metric._swings(scores, is_positive, design.mass, 1.0)
-            found[metric.name] = metric._statistic(outputs, part, support, scale, strata)
-            found[metric.name].effective_clusters = design.effective_clusters(is_positive)
+            found = metric._statistic(outputs, part, support, scale, strata)
+            found.effective_clusters = design.effective_clusters(is_positive)
             if support > 1:
-                found[metric.name].step = min(max(np.divide(part.reach, units)), 1.0)
-        return found
+                found.step = min(max(np.divide(part.reach, units)), 1.0)
+            return found
+
+        return {metric.name: statistic(metric) for metric in metrics}
 
     def _of_class(self, outputs: Outputs, ranking: Ranking, is_positive: Flags) -> Ranked:
         part, design = self.formula(ranking), outputs.design
