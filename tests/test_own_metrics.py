@@ -188,3 +188,19 @@ def test_top_k_accuracy_is_an_exact_proportion():
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
     with pytest.raises(es.InputError, match="whole number"):
         es.evaluate(truth, y_score=a, labels=range(6), metrics="accuracy@1.5")
+
+
+@pytest.mark.parametrize(("errors", "sets_of_draws"), [(1_000, 1), (999, 2), (0, 2)])
+def test_only_a_full_table_is_spared_the_pseudo_rows(errors, sets_of_draws):
+    calls = []
+
+    def share_right(y_true, y_pred, sample_weight=None):
+        calls.append(1)
+        return np.average(y_true == y_pred, weights=sample_weight)
+
+    rows = {"y_true": [0, 0, 1, 1], "y_pred": [0, 1, 0, 1], "counts": [9_000, errors, 1_000, 9_000]}
+    metric = es.make_metric(share_right, greater_is_better=True)
+    own, exact = es.evaluate(**rows, metrics=[metric, "accuracy"]).metrics.values()
+    assert round(len(calls) / own.n_resamples) == sets_of_draws
+    noise = 0.06 * (exact.high - exact.low)
+    assert [own.low, own.high] == approx([exact.low, exact.high], abs=noise)

@@ -41,4 +41,6 @@ def labels(n, n_models=2):
 
 
 def duration(time):
+    if time >= 100:
+        return f"{time:,.0f} s"
     return f"{time * 1000:.3g} ms" if time < 1 else f"{time:.3g} s"

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from compileall import compile_dir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -112,6 +113,8 @@ def subgroups():
 
 
 def whole_process():
+    # As pip does on installing, and R for its packages.
+    compile_dir(ROOT / "evalstats", quiet=1)
     arguments = (
         "-m evalstats compare sms_results.csv sms_results_knn.csv --truth actual_type --positive "
         "spam --pred nb=predict_type --score nb=prob_spam --score knn=p_spam"
@@ -119,7 +122,7 @@ def whole_process():
     ours = seconds(lambda: output_of(sys.executable, *arguments.split(), cwd=SMS))
     theirs = seconds(lambda: output_of("Rscript", "-e", R_SMS, cwd=SMS))
     yield row(
-        "The SMS comparison, whole process", ours, "Rscript with caret and pROC", theirs, "1x"
+        "The SMS comparison, whole process", ours, "Rscript with caret and pROC", theirs, "2x"
     )
 
 

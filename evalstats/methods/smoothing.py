@@ -29,6 +29,8 @@ SAMPLED_AND_FIXED = (-0.3, 1.7)
 # formula is nearly linear, so the effects of pseudo-rows and clusters can be added to plain draws.
 _MANY_CELLS = 512
 _RESAMPLES_FOR_AN_EFFECT = 512
+# Half a row then moves a limit by under 3% of a standard error, so a slow function is spared it.
+_ROWS_IN_A_FULL_CELL = 1_000
 _JACKKNIFE_WORK, _FEWEST_JACKKNIFE_CELLS = 2**22, 1_024
 
 
@@ -85,6 +87,12 @@ def row_variance(batch: Batch, contrast: Contrast) -> float:
     return float(mass[some] @ combined(contrast, falls) ** 2 * len(mass) / affordable)
 
 
+def _is_full(batch: Batch) -> bool:
+    """Every kind of row that could occur does so often."""
+    has_every_cell = batch.first.scores is None and len(batch.mass) == batch.first.n_classes**2
+    return bool(has_every_cell and batch.mass.min() >= _ROWS_IN_A_FULL_CELL)
+
+
 class _Draws:
     def __init__(
         self,
@@ -109,7 +117,10 @@ class _Draws:
         sides: list[tuple[Formula, int | None]]
         sides = list(dict.fromkeys(side for each in batch.contrasts for side in self._sides(each)))
         plain: list[tuple[Formula, int | None]] = [(formula, None) for formula in batch.formulas]
-        if not (self.many_classes or with_plain):
+        if batch.is_slow and not (with_plain or self.is_pair) and _is_full(batch):
+            self.values = self._draw(plain, n_resamples)
+            self.values |= {(f, side): self.values[f, None] for f, side in sides}
+        elif not (self.many_classes or with_plain):
             self.values = self._draw(sides, n_resamples)
         elif len(self.mass) <= _MANY_CELLS or n_resamples <= _RESAMPLES_FOR_AN_EFFECT:
             self.values = self._draw(sides + plain, n_resamples)
