@@ -7,19 +7,17 @@ from evalstats.analysis.compare import compare
 from evalstats.analysis.datasets import compare_datasets
 from evalstats.analysis.evaluate import evaluate, evaluate_confusion
 from evalstats.analysis.intervals import accuracy_ci, auc_ci, average_precision_ci, bootstrap_ci
-from evalstats.analysis.named_tests import (
-    bootstrap_test,
-    delong_test,
-    delong_test_unpaired,
-    error_symmetry_test,
-    majority_test,
-    mcnemar_test,
-    nir_test,
-)
+from evalstats.analysis.one_model_tests import error_symmetry_test, majority_test, nir_test
 from evalstats.analysis.parts import combine
 from evalstats.analysis.plan import plan
 from evalstats.analysis.runs import compare_runs
 from evalstats.analysis.thresholds import choose_threshold
+from evalstats.analysis.two_model_tests import (
+    bootstrap_test,
+    delong_test,
+    delong_test_unpaired,
+    mcnemar_test,
+)
 from evalstats.audits.averages import AveragesAudit
 from evalstats.audits.claim import audit_claim
 from evalstats.audits.leaderboard import audit_leaderboard
