@@ -81,7 +81,7 @@ def _set_of(data: Predictions, name: Any) -> list[Metric]:
         metric
         for metric in rest
         if any(map(metric.applies_to, data.models.values()))
-        and not (metric.name == "ece" and data.folds is not None)
+        and not (metric.is_distance and data.folds is not None)
         and not (metric.two_classes_only and len(data.true_classes) > 2)
     ]
 

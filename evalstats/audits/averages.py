@@ -101,7 +101,7 @@ class _Program(NamedTuple):
             return np.append(np.full(k, metric.direction / n), np.zeros(k)), float(
                 metric.direction < 0
             )
-        if self.of_classes and metric.name == "balanced_accuracy":
+        if self.of_classes and metric.mean_of == "recall":
             return np.append(1 / (k * self.positives), np.zeros(k)), 0.0
         if self.of_classes and metric.two_classes_only:
             return None
@@ -117,8 +117,8 @@ class _Program(NamedTuple):
             np.allclose(at(*c), middle + (np.array(c) - 0.5) @ slopes, 0, 1e-12) for c in corners
         ):
             return None
-        is_macro_j = metric.name == "youden_j" and np.ptp(self.weights) == 0
-        if self.of_classes and not (metric.of_one_class or is_macro_j):
+        is_macro = metric.mean_of == "itself" and np.ptp(self.weights) == 0
+        if self.of_classes and not (metric.of_one_class or is_macro):
             return None
         sizes = np.maximum([self.positives, self.negatives], 1)
         return (slopes / sizes * self.weights).ravel(), float(

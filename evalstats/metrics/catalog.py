@@ -176,6 +176,7 @@ def _ece(name: str, parameter: float) -> Metric:
         f"ECE ({counted(n_bins, 'bin')})",
         calibration_error(n_bins),
         direction=-1,
+        is_distance=True,
         definition="the mean absolute gap between observed and predicted rates in equal bins",
     )
 
@@ -184,12 +185,12 @@ def _ece(name: str, parameter: float) -> Metric:
 METRICS: dict[str, Metric] = {metric.name: metric for metric in (
     LabelMetric("accuracy", "accuracy", lambda t: t.n_correct / t.n,
                 counts_right_rows=True, from_correct=True),
-    LabelMetric("balanced_accuracy", "balanced accuracy", _balanced_accuracy),
+    LabelMetric("balanced_accuracy", "balanced accuracy", _balanced_accuracy, mean_of="recall"),
     LabelMetric("error_rate", "error rate", lambda t: (t.n - t.n_correct) / t.n,
                 counts_right_rows=False, from_correct=True, direction=-1),
     LabelMetric("kappa", "kappa", _kappa, bounds=SIGNED),
     LabelMetric("mcc", "MCC", _mcc, bounds=SIGNED),
-    LabelMetric("youden_j", "Youden's J", _youden_j, bounds=SIGNED),
+    LabelMetric("youden_j", "Youden's J", _youden_j, bounds=SIGNED, mean_of="itself"),
     f_score("f1", 1.0),
     f_score("fbeta", 1.0),
     ClassMetric("precision", "precision", lambda c: (c.tp, c.predicted),

@@ -52,13 +52,12 @@ class Outputs:
             runs = [run.statistics(metrics) for run in self.runs.values()]
             return {name: MeanOverRuns([run[name] for run in runs]) for name in runs[0]}
         if data.folds is not None and data.n_splits is not None:
-            folds = [Outputs(fold, self.name).statistics(metrics) for fold in data.each_fold]
-            if biased := [name for name, each in folds[0].items() if each.is_distance]:
+            if biased := [metric.name for metric in metrics if metric.is_distance]:
                 raise InputError(
                     f"A mean over folds keeps the bias of {biased[0]}, so it has no valid "
-                    "interval; "
-                    "use brier or calibration_slope, or leave folds (--fold) out."
+                    "interval; use brier or calibration_slope, or leave folds (--fold) out."
                 )
+            folds = [Outputs(fold, self.name).statistics(metrics) for fold in data.each_fold]
             return {
                 name: MeanOverFolds(self.design, [f[name] for f in folds], data.n_splits)
                 for name in folds[0]
@@ -100,6 +99,8 @@ class Metric:
     is_ordinal: bool = False
     #: It needs only whether each row was right.
     from_correct: bool = False
+    #: It is a distance from zero, so noise only adds to it.
+    is_distance: bool = False
     #: Its value for scores that know nothing, if one below that suggests they are reversed.
     chance: float | None = None
     average: str = "binary"

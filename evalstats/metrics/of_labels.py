@@ -4,7 +4,7 @@ the jackknife and the audit."""
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class LabelMetric(Metric):
     formula: Callable[..., Any] = field(default=NotImplemented, repr=False)
     #: For a share of all rows: whether it is that of the right ones, or of the wrong ones.
     counts_right_rows: bool | None = field(default=None, kw_only=True)
+    #: If it is a plain mean over the classes, each against the rest: of what.
+    mean_of: Literal["recall", "itself"] | None = field(default=None, kw_only=True)
 
     def __call__(self, totals: Totals) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -115,7 +115,7 @@ def calibration_error(n_bins: int) -> Callable[[Metric, Probabilities], Statisti
             inflation = max(1.0, *(s.variance / max(s.row_variance, 1e-300) for s in both))
         variances = np.maximum(by_bin(residuals**2), by_bin(claimed * (1 - claimed))) / n
         statistic.optimism = _bias_of_distances(np.abs(gaps), np.sqrt(inflation * variances))
-        statistic.is_distance = True
+        statistic.is_distance = metric.is_distance
         return statistic
 
     return formula
