@@ -200,7 +200,9 @@ def test_only_a_full_table_is_spared_the_pseudo_rows(errors, sets_of_draws):
 
     rows = {"y_true": [0, 0, 1, 1], "y_pred": [0, 1, 0, 1], "counts": [9_000, errors, 1_000, 9_000]}
     metric = es.make_metric(share_right, greater_is_better=True)
-    own, exact = es.evaluate(**rows, metrics=[metric, "accuracy"]).metrics.values()
+    result = es.evaluate(**rows, metrics=[metric, "accuracy"])
+    own, exact = result.metrics.values()
+    assert ("without the pseudo-rows" in " ".join(result.methods().split())) == (sets_of_draws == 1)
     assert round(len(calls) / own.n_resamples) == sets_of_draws
     noise = 0.06 * (exact.high - exact.low)
     assert [own.low, own.high] == approx([exact.low, exact.high], abs=noise)

@@ -24,7 +24,7 @@ from evalstats.methods.inference import (
     without_interval,
 )
 from evalstats.methods.resampling import Batch, batches, combined, ordinary_draws, permuted_draws
-from evalstats.methods.smoothing import row_variance, smoothed_draws
+from evalstats.methods.smoothing import needs_no_pseudo_rows, row_variance, smoothed_draws
 from evalstats.support.arrays import Floats
 from evalstats.support.words import counted
 
@@ -32,6 +32,7 @@ Sampler = Callable[[Batch, int, Sequence[int]], Iterator[Floats]]
 
 # Resampling stops once this many draws lie beyond zero (Besag and Clifford 1991).
 _ENOUGH_BEYOND = 10
+_FOR_FULL_CELLS = " (here without the pseudo-rows, since every cell was well filled)"
 _FOR_MANY_CLASSES = (
     ", their classes drawn with chance inverse to size, and the draws shifted by twice their bias, "
     "widened by half of any excess of the jackknife variance, and shifted alternately by 0.3 and "
@@ -167,6 +168,8 @@ def _first_round(
     estimate = contrast.value
     if key == "smoothed" and batch.first.n_classes > 2 and batch.first.scores is None:
         method = method._replace(sentence=method.sentence + _FOR_MANY_CLASSES)
+    if key == "smoothed" and needs_no_pseudo_rows(batch):
+        method = method._replace(sentence=method.sentence + _FOR_FULL_CELLS)
     inference = Inference(estimate, nan, nan, method, n_resamples=options.n_resamples)
     if lost := draws.size - (draws := _counted(key, contrast, draws)).size:
         inference.notes = (

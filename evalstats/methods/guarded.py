@@ -140,6 +140,8 @@ def _guarded(_: Description, contrast: Contrast, options: Options) -> Inference:
     unseen = "one unseen row of the smaller class"
     if contrast.source != "jackknife" or contrast.statistics[0].swings:
         unseen = "half a row that shifts between the two models as far as any seen row does"
+    if contrast.design.groups is not None and contrast.source != "mean":
+        unseen += " (scaled up for unequal cluster sizes)"
     sentence = (
         f"a {'t' if df else 'z'} test on VARIANCE, floored at three times the squared effect of "
         f"{unseen}{SKEWNESS * bool(skew)}{influence.BIAS * contrast.is_distance}"

@@ -87,8 +87,10 @@ def row_variance(batch: Batch, contrast: Contrast) -> float:
     return float(mass[some] @ combined(contrast, falls) ** 2 * len(mass) / affordable)
 
 
-def _is_full(batch: Batch) -> bool:
-    """Every kind of row that could occur does so often."""
+def needs_no_pseudo_rows(batch: Batch) -> bool:
+    """A slow function of one model, where every kind of row that could occur does so often."""
+    if not (batch.is_slow and batch.design.is_simple) or batch.contrasts[0].is_difference:
+        return False
     has_every_cell = batch.first.scores is None and len(batch.mass) == batch.first.n_classes**2
     return bool(has_every_cell and batch.mass.min() >= _ROWS_IN_A_FULL_CELL)
 
@@ -117,7 +119,7 @@ class _Draws:
         sides: list[tuple[Formula, int | None]]
         sides = list(dict.fromkeys(side for each in batch.contrasts for side in self._sides(each)))
         plain: list[tuple[Formula, int | None]] = [(formula, None) for formula in batch.formulas]
-        if batch.is_slow and not (with_plain or self.is_pair) and _is_full(batch):
+        if needs_no_pseudo_rows(batch):
             self.values = self._draw(plain, n_resamples)
             self.values |= {(f, side): self.values[f, None] for f, side in sides}
         elif not (self.many_classes or with_plain):
